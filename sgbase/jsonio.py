@@ -1,0 +1,58 @@
+"""Reading and writing JSON files, plain or gzipped."""
+
+import codecs
+import gzip
+import zlib
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from sgbase.errors import UserError
+from sgbase.files import StrPath, write_atomic
+
+T = TypeVar("T")
+
+MAX_JSON_BYTES = 4 << 30
+_GZIP_MAGIC = b"\x1f\x8b"
+
+
+def read_json_bytes(path: StrPath, limit: int = MAX_JSON_BYTES) -> bytes:
+    """The JSON text of a file, decompressed and without a byte-order mark. Refuses more than `limit` bytes."""
+    too_large = UserError(f"{path}: larger than the limit of {limit >> 20:,} MiB of JSON")
+    if Path(path).stat().st_size > limit:
+        raise too_large
+    data = Path(path).read_bytes()
+    if data.startswith(_GZIP_MAGIC):
+        try:
+            with gzip.open(path) as file:
+                data = file.read(limit + 1)
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            raise UserError(f"{path}: the gzip file is cut off or damaged ({error})") from error
+        if len(data) > limit:
+            raise too_large
+    return data.removeprefix(codecs.BOM_UTF8)
+
+
+def decode(data: bytes | msgspec.Raw, kind: type[T], where: object) -> T:
+    """Decode JSON as `kind`, accepting numbers written as strings or as `3.0`. Errors start with `where`."""
+    try:
+        return msgspec.json.decode(data, type=kind, strict=False)
+    except msgspec.ValidationError as error:
+        raise UserError(f"{where}: {error}") from error
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise UserError(f"{where}: not valid UTF-8 JSON ({error})") from error
+    except RecursionError as error:
+        raise UserError(f"{where}: the JSON is nested too deeply") from error
+
+
+def read_json(path: StrPath, kind: type[T]) -> T:
+    """Read a JSON file as `kind`."""
+    return decode(read_json_bytes(path), kind, path)
+
+
+def write_json(path: StrPath, value: Any, *, indent: int = 0) -> None:
+    """Write JSON atomically, gzipped if the name ends in `.gz`."""
+    data = msgspec.json.encode(value)
+    data = (msgspec.json.format(data, indent=indent) if indent else data) + b"\n"
+    write_atomic(path, gzip.compress(data, 6, mtime=0) if Path(path).suffix == ".gz" else data)
