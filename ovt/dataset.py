@@ -1,0 +1,159 @@
+"""Reading a dataset that `ovt render` made."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+import msgspec
+
+from ovt.folders import FOLDER_SIZE, LABELS, default_root, folder_name, folder_ranges, read_lines
+from ovt.manifest import read_manifest
+from ovt.recipe import check_split, pair_id
+from ovt.scene import Answer, Pair, Scene
+from ovt.vocabulary import CHANGE_TYPES
+from sgbase.errors import UserError
+from sgbase.files import StrPath
+from sgbase.jsonio import decode
+
+if TYPE_CHECKING:
+    import numpy
+    import pandas
+
+Record = TypeVar("Record", bound=Answer)
+
+
+class Split:
+    """The pairs of one split, read as they are asked for: `len`, indexing and iteration work as on a list.
+
+    `first` keeps only the first pairs. Reading a pair that has not been rendered yet is an error.
+    """
+
+    def __init__(self, root: StrPath | None = None, name: str = "test", first: int | None = None) -> None:
+        check_split(name)
+        self.root = default_root() if root is None else Path(root)
+        self.name = name
+        self.manifest = read_manifest(self.root)
+        self._count = self.manifest.pairs.get(name, 0)
+        if not self._count:
+            raise UserError(f"{self.root} has no {name} split")
+        if first is not None:
+            if not 1 <= first <= self._count:
+                raise UserError(f"cannot take the first {first:,} pairs: the {name} split has {self._count:,}")
+            self._count = first
+        self._offsets: dict[int, numpy.ndarray] = {}
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __iter__(self) -> Iterator[Pair]:
+        return self._records(Pair)
+
+    def __getitem__(self, index: int) -> Pair:
+        index = range(self._count)[index]
+        folder, row = divmod(index, FOLDER_SIZE)
+        if folder not in self._offsets:
+            self._offsets[folder] = self._line_offsets(folder_ranges(self._count)[folder])
+        start, end = self._offsets[folder][row]
+        with self._labels(index).open("rb") as file:
+            file.seek(start)
+            return self._decode(file.read(end - start), Pair, index)
+
+    def answers(self) -> Iterator[Answer]:
+        """Each pair's id, pattern and graph. Faster than reading whole pairs."""
+        return self._records(Answer)
+
+    def fingerprint(self) -> str:
+        return fingerprint(self.answers())
+
+    def image(self, scene: Scene) -> "numpy.ndarray":
+        """A scene's picture: uint8, (height, width, 3)."""
+        return self._pixels(scene.image, "has labels only. Render it with images, into another folder")
+
+    def mask(self, scene: Scene) -> "numpy.ndarray":
+        """A scene's mask: uint8, (height, width), 0 for the background and i + 1 for `scene.objects[i]`."""
+        return self._pixels(scene.mask, "has no masks. Render it with --masks, into another folder")
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """One row a pair, indexed by id: its pattern, counts, image paths and graph."""
+        import pandas
+
+        return pandas.DataFrame(map(_row, self)).set_index("id")
+
+    def path(self, relative: str) -> Path:
+        """The file that a record names. A record cannot name one outside the dataset."""
+        if Path(relative).is_absolute() or ".." in Path(relative).parts:
+            raise UserError(f"{self.root}: a record names {relative!r}, which is outside the dataset")
+        return self.root / relative
+
+    def _pixels(self, relative: str | None, complaint: str) -> "numpy.ndarray":
+        from ovt.png import read_png
+
+        if relative is None:
+            raise UserError(f"{self.root} {complaint}")
+        return read_png(self.path(relative))
+
+    def _labels(self, index: int) -> Path:
+        return self.root / folder_name(self.name, index) / LABELS
+
+    def _lines(self, indices: range) -> list[bytes]:
+        path = self._labels(indices.start)
+        lines = read_lines(path.parent)
+        if len(lines) < len(indices):
+            raise UserError(
+                f"{self.root} is unfinished: {pair_id(self.name, indices.start + len(lines))} is not in {path}. "
+                "Repeat the `ovt render` command to finish it"
+            )
+        return lines
+
+    def _line_offsets(self, indices: range) -> "numpy.ndarray":
+        """Each record's start and end in its file, so that shuffled reading keeps no labels in memory."""
+        import numpy
+
+        lines, data = self._lines(indices), self._labels(indices.start).read_bytes()
+        spans = [(0, 0)]
+        for line in lines:
+            start = data.find(line[:16], spans[-1][1])
+            spans.append((start, start + len(line)))
+        return numpy.array(spans[1:])
+
+    def _records(self, kind: type[Record]) -> Iterator[Record]:
+        for indices in folder_ranges(self._count):
+            for index, line in zip(indices, self._lines(indices), strict=False):
+                yield self._decode(line, kind, index)
+
+    def _decode(self, line: bytes, kind: type[Record], index: int) -> Record:
+        expected = pair_id(self.name, index)
+        try:
+            record = decode(line, kind, f"record {index % FOLDER_SIZE + 1}")
+            if record.id != expected:
+                raise UserError(f"found {record.id} in the place of {expected}")
+            if not all(0 <= node < len(record.changes) for edge in record.order for node in edge):
+                raise UserError(f"{expected}: `order` names a change that is not there")
+        except UserError as error:
+            raise UserError(f"{self._labels(index)}: {error}") from error
+        return record
+
+
+def fingerprint(answers: Iterable[Answer]) -> str:
+    """16 hex digits of the SHA-256 of one line of compact JSON a pair: its id, then its canonical graph."""
+    digest = hashlib.sha256()
+    for answer in answers:
+        digest.update(msgspec.json.encode((answer.id, answer.graph.canonical())) + b"\n")
+    return digest.hexdigest()[:16]
+
+
+def _row(pair: Pair) -> dict[str, object]:
+    types = [change.type for change in pair.changes]
+    return {
+        "id": pair.id,
+        "pattern": pair.pattern,
+        "changes": len(types),
+        "layers": pair.graph.layers,
+        **{kind: types.count(kind) for kind in CHANGE_TYPES},
+        "objects_before": len(pair.before.objects),
+        "objects_after": len(pair.after.objects),
+        "before": pair.before.image,
+        "after": pair.after.image,
+        "graph": pair.graph,
+    }

@@ -1,0 +1,32 @@
+"""Where a dataset keeps its records: `<split>/<folder>/labels.jsonl`, one a line, in index order."""
+
+import os
+from pathlib import Path
+
+from sgbase.jsonio import read_json_bytes
+
+FOLDER_SIZE = 1000
+LABELS = "labels.jsonl"
+_MAX_LABEL_BYTES = 256 << 20
+
+
+def default_root(name: str = "ovt") -> Path:
+    """The folder of a dataset that is known by its name alone."""
+    return Path(os.environ.get("SGBENCH_DATA") or "data", name)
+
+
+def folder_name(split: str, index: int) -> str:
+    """The folder that holds a record, relative to the dataset's."""
+    return f"{split}/{index // FOLDER_SIZE:04d}"
+
+
+def folder_ranges(count: int) -> list[range]:
+    """The indices in each folder of a split of `count` records."""
+    return [range(start, min(start + FOLDER_SIZE, count)) for start in range(0, count, FOLDER_SIZE)]
+
+
+def read_lines(folder: Path) -> list[bytes]:
+    """The records that a folder holds so far."""
+    if not (folder / LABELS).exists():
+        return []
+    return [line for line in read_json_bytes(folder / LABELS, _MAX_LABEL_BYTES).split(b"\n") if line.strip()]

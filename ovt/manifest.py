@@ -1,0 +1,49 @@
+"""A dataset's `manifest.json`: how it is made, and how many pairs it is to hold."""
+
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from ovt.recipe import Recipe
+from ovt.scene import Size
+from sgbase.errors import UserError
+from sgbase.jsonio import decode, read_json_bytes
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+MAX_PAIRS = 100_000_000
+
+
+class EngineSettings(msgspec.Struct, frozen=True):
+    """Everything besides the scene and the size that decides a picture."""
+
+    name: str
+    version: str  # of the engine's look; Blender's includes its release
+    samples: int
+    denoise: bool
+    masks: bool
+
+
+class Manifest(msgspec.Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    dataset: str = "ovt"
+    recipe: Recipe
+    size: Size
+    engine: EngineSettings | None  # None for labels only
+    pairs: dict[str, Annotated[int, msgspec.Meta(ge=0, le=MAX_PAIRS)]]  # by split
+    versions: dict[str, str]  # of the run that began the dataset
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+def read_manifest(root: Path) -> Manifest:
+    path = root / MANIFEST
+    if not path.is_file():
+        raise UserError(f"{root} is not an OVT dataset: it has no {MANIFEST}. `ovt render --out {root}` makes one")
+    data = read_json_bytes(path, 1 << 20)
+    if (found := decode(data, _Versioned, path).format) != FORMAT:
+        raise UserError(f"{path} has format {found}, and this release reads format {FORMAT}. Upgrade ovt-sgbench")
+    return decode(data, Manifest, path)

@@ -1,0 +1,40 @@
+"""Frozen recipes, so that papers can agree on a test set."""
+
+from typing import NamedTuple
+
+from ovt.recipe import Recipe
+
+
+class Preset(NamedTuple):
+    recipe: Recipe
+    pairs: int
+    fingerprints: dict[str, str]  # by split
+
+
+_HARD = Recipe(
+    patterns=(
+        "a-c+b-c+d-e",
+        "a-c-d-e+b-c",
+        "a-c-d+b-c-e",
+        "a-b-d-e+a-c-d",
+        "a-b-c-d-e",
+        "a-c+b-c+d-e+d-f",
+        "a-b-e-f+c-d-e",
+        "a-b-d+a-c-d+e-f",
+        "a-d+b-d+b-e+c-e+f",
+        "a-b-d+b-e+a-c-f",
+    ),
+    objects=(8, 10),
+    camera_orbit=20.0,
+)
+
+PRESETS = {
+    "v1": Preset(Recipe(), 150_000, {}),
+    "v1-mini": Preset(Recipe(), 7_500, {}),
+    "v1-hard": Preset(_HARD, 7_500, {}),
+}
+
+
+def preset_name(fingerprint: str) -> str | None:
+    """The preset that has a whole split with this fingerprint."""
+    return next((name for name, preset in PRESETS.items() if fingerprint in preset.fingerprints.values()), None)

@@ -1,0 +1,1 @@
+"""Ray casting in numba, shared by the labels and the analytic engine."""
