@@ -1,0 +1,30 @@
+"""The one result type, which `sgbench evaluate --json` writes."""
+
+from typing import Any
+
+import msgspec
+
+import sgbase
+from sgbase.files import StrPath
+from sgbase.jsonio import write_json
+
+FORMAT = 1
+
+
+class Result(msgspec.Struct, kw_only=True):
+    format: int = FORMAT
+    version: str = sgbase.__version__
+    task: str
+    split: str
+    method: str | None
+    fingerprint: str  # of the items that were scored
+    data: dict[str, Any]  # what the items are
+    protocol: dict[str, Any]  # the choices that the numbers depend on
+    provenance: dict[str, Any] | None = None
+    counts: dict[str, int]  # items scored, missing and so on
+    metrics: dict[str, float]  # percentages
+    breakdowns: dict[str, dict[str, dict[str, float]]]  # grouping, then group, then metric
+    notes: list[str]  # what a reader of the numbers must know
+
+    def save(self, path: StrPath) -> None:
+        write_json(path, self, indent=2)
