@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import io
 import zlib
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,23 +15,34 @@ from sgbase.files import StrPath, write_atomic
 T = TypeVar("T")
 
 MAX_JSON_BYTES = 4 << 30
+# Real JSON shrinks 30-fold at most. Holding gzip files to this spares inflating gigabytes only to refuse them.
+MAX_EXPANSION = 100
+_ANY_EXPANSION_BYTES = 512 << 20
 _GZIP_MAGIC = b"\x1f\x8b"
 
 
 def read_json_bytes(path: StrPath, limit: int = MAX_JSON_BYTES) -> bytes:
-    """The JSON text of a file, decompressed and without a byte-order mark. Refuses more than `limit` bytes."""
+    """The JSON text of a file, decompressed and without a byte-order mark.
+
+    Refuses more than `limit` bytes, and a gzip file that grows past both 512 MiB and `MAX_EXPANSION` times its size.
+    """
     too_large = UserError(f"{path}: larger than the limit of {limit >> 20:,} MiB of JSON")
     if Path(path).stat().st_size > limit:
         raise too_large
     data = Path(path).read_bytes()
     if data.startswith(_GZIP_MAGIC):
+        room = min(limit, max(MAX_EXPANSION * len(data), _ANY_EXPANSION_BYTES))
         try:
-            with gzip.open(path) as file:
-                data = file.read(limit + 1)
+            with gzip.open(io.BytesIO(data)) as file:
+                data = file.read(room + 1)
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise UserError(f"{path}: the gzip file is cut off or damaged ({error})") from error
         if len(data) > limit:
             raise too_large
+        if len(data) > room:
+            raise UserError(
+                f"{path}: unpacked, it is larger than the limit of {room >> 20:,} MiB for a gzip file of its size"
+            )
     return data.removeprefix(codecs.BOM_UTF8)
 
 

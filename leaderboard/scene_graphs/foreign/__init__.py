@@ -1,0 +1,1 @@
+"""Readers for the prediction files that other code bases write."""
