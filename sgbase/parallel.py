@@ -1,5 +1,6 @@
 """Mapping a function over forked processes, which share the parent's memory and so need no input copied."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -45,6 +46,7 @@ def forked_map(function: Callable[[T], R], jobs: Sequence[T], workers: int | Non
 def _inherit(function: Callable[[Any], Any], jobs: Sequence[Any]) -> None:
     global _inherited
     _inherited = function, jobs
+    gc.freeze()  # a collection would write to every inherited object, and so copy the pages that hold them
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent alone reports Ctrl-C
 
 

@@ -22,12 +22,15 @@ from vg_tools.vocabulary import Vocabulary
 ImageId = int | str
 
 MAX_OBJECTS = 10_000
+MAX_ID_LENGTH = 255
 _WHOLE_NUMBER = re.compile(r"(-?[0-9]{1,18})(\.0*)?")
 
 
 def image_id(value: object) -> ImageId:
     """An id in its one spelling: `7`, `7.0` and `"7"` are the number 7, and anything else is text."""
     text = str(value).strip()
+    if len(text) > MAX_ID_LENGTH or not text.isprintable():
+        raise UserError(f"image {text[:80]!r}: an id is at most {MAX_ID_LENGTH} printable characters")
     whole = _WHOLE_NUMBER.fullmatch(text)
     return int(whole[1]) if whole else text
 

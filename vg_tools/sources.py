@@ -5,6 +5,8 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from sgbase.errors import UserError
 from sgbase.files import StrPath
 from vg_tools import prepared
@@ -38,9 +40,10 @@ def load(source: StrPath, options: Options | None = None, *, check_photos: Colle
     photos = tuple(Path(place).resolve() for place in options.photo_folders) or _usual_photo_folders(folder, layout)
     if options.fix_sizes and not photos:
         raise UserError(f"--fix-sizes needs the photos, and {folder} has no folder of them: name one with --photos")
-    reading = _READERS[layout](path, replace(options, photo_folders=photos))
-    for graphs in reading.splits.values():
-        graphs.check(reading.vocabulary, path)
+    with np.errstate(over="ignore", invalid="ignore"):  # `check` names a box that is not finite
+        reading = _READERS[layout](path, replace(options, photo_folders=photos))
+        for graphs in reading.splits.values():
+            graphs.check(reading.vocabulary, path)
     splits, unrelated = by_relations(reading.splits)
     if not splits:
         raise UserError(f"{path}: no image has a relation")

@@ -60,7 +60,7 @@ def open_custom(text: bytes, request: Request) -> Source:
             image, size = decode(images[place], _Image, "bad field"), truth.graphs[position].size
             if not all(size):
                 raise UserError("the data gives no size for it, so its boxes cannot leave the resized frame")
-            boxes = rescaled(rows_of(image.bbox, 4).astype(np.float32), resized(size, *frame), size)
+            boxes = rescaled(rows_of(image.bbox, 4), resized(size, *frame), size)
             objects = Prediction(number, boxes, values_of(image.bbox_labels), values_of(image.bbox_scores))
             return _with_relations(objects, image, len(numbering.predicates.names))
 

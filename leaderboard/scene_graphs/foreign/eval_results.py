@@ -1,5 +1,6 @@
 """`eval_results.pytorch`, from Tang's code base and forks: true and predicted `BoxList`s in split order, no ids."""
 
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -7,19 +8,21 @@ import numpy as np
 
 from leaderboard.scene_graphs.boxes import rescaled
 from leaderboard.scene_graphs.dense import with_dense
-from leaderboard.scene_graphs.foreign.given_boxes import check_given_boxes, same_boxes
+from leaderboard.scene_graphs.foreign.given_boxes import on_true_objects, true_places
 from leaderboard.scene_graphs.foreign.torch_file import BoxList, Tensor, TorchFile
 from leaderboard.scene_graphs.numbering import Numbering
 from leaderboard.scene_graphs.predictions import Prediction, about_image, shaped
 from leaderboard.scene_graphs.source import Request, Source
 from leaderboard.scene_graphs.truth import UNSCORED
 from sgbase.errors import UserError
+from sgbase.parallel import forked_map
 from vg_tools import Dataset, SceneGraph, SceneGraphs, Vocabulary, ragged, vg150
 from vg_tools.dataset import by_relations
 from vg_tools.graphs import ImageId
 
 MAX_CLASSES = 1_000_000
 _IMAGES_PER_JOB = 64
+_TELLING_IMAGES = 500
 _BOX_TOLERANCE = 0.01  # pixels: the same truth may have been rounded otherwise on its way to float32
 
 
@@ -97,7 +100,9 @@ def open_eval_results(request: Request) -> Source:
     """Open the file against the data, which must agree with the file's own truth; or, with no data, against that."""
     path = Path(request.path)
     results = _Results(path)
-    own = SceneGraphs.of([_true_graph(results, place, path) for place in range(len(results))])
+    jobs = ragged.batches([1] * len(results), _IMAGES_PER_JOB)
+    parts = forked_map(lambda job: [_true_graph(results, place, path) for place in job], jobs)
+    own = SceneGraphs.of([graph for part in parts for graph in part])
     header = request.header(request.settings.task or _task(results, own, path))
     notes = [f"Read as {header.task} from eval_results.pytorch, keeping its order of pairs as the reference does."]
     if request.data is None:
@@ -115,10 +120,8 @@ def open_eval_results(request: Request) -> Source:
         with about_image(ids[place]):
             objects, predicates = results.objects(place, ids[place]), len(truth.vocabulary.predicates)
             image = with_dense(objects, header.task, *results.pairs(place), predicates, ranked=True)
-        check_given_boxes(image, truth, header.task)
-        return image
+        return on_true_objects(image, truth, header.task)
 
-    jobs = ragged.batches([1] * len(results), _IMAGES_PER_JOB)
     return Source("eval_results.pytorch", header, truth, Numbering.of(truth.vocabulary), jobs, read, tuple(notes))
 
 
@@ -133,15 +136,19 @@ def _objects(results: _Results, place: int, path: Path) -> Prediction:
 
 
 def _task(results: _Results, own: SceneGraphs, path: Path) -> str:
-    """sgdet if any boxes are not the true ones; else sgcls if any labels are not."""
-    task = "predcls"
-    for place, graph in enumerate(own):
+    """sgdet unless most of the first images have the true boxes; then predcls if all of those have the true labels."""
+    true_labels = []
+    for place, graph in enumerate(islice(own, _TELLING_IMAGES)):
         objects = _objects(results, place, path)
-        if not same_boxes(objects.boxes, graph.boxes):
-            return "sgdet"
-        if not np.array_equal(objects.labels, graph.labels):
-            task = "sgcls"
-    return task
+        if (places := true_places(objects.boxes, graph.boxes)) is not None:
+            true_labels.append(np.array_equal(objects.labels, graph.labels[places]))
+    return (
+        "sgdet"
+        if 2 * len(true_labels) <= min(len(own), _TELLING_IMAGES)
+        else "predcls"
+        if all(true_labels)
+        else "sgcls"
+    )
 
 
 def _own_dataset(own: SceneGraphs, results: _Results, split: str, path: Path) -> Dataset:

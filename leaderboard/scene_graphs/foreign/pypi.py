@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from leaderboard.outline import Outline
-from leaderboard.scene_graphs.foreign.given_boxes import check_given_boxes
+from leaderboard.scene_graphs.foreign.given_boxes import on_true_objects
 from leaderboard.scene_graphs.json_arrays import Named, Row, decode_image, rows_of, values_of
 from leaderboard.scene_graphs.numbering import Numbering
 from leaderboard.scene_graphs.predictions import Prediction
@@ -52,8 +52,7 @@ def open_pypi(outline: Outline, request: Request) -> Source:
         found = Prediction(
             image_id(image.id), boxes, labels, np.ones(len(labels)), _ranked(image.triplets), unconstrained
         )
-        check_given_boxes(found, truth, header.task)
-        return found
+        return on_true_objects(found, truth, header.task)
 
     note = f"Read as {header.task} from the format of PyPI's sgbench, and scored by our protocol, not by its own."
     numbering = Numbering.of(truth.vocabulary, first=0)

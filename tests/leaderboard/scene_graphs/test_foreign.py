@@ -97,6 +97,20 @@ def test_a_pickles_own_order_of_pairs_is_kept_even_when_converted(mini, tmp_path
         assert result.metrics["R@20"] == result.metrics["ngR@50"] > 0
 
 
+def test_a_pickle_whose_model_never_saw_an_empty_true_box_is_still_predcls(mini, tmp_path):
+    graph, path = mini.split("test")[0], tmp_path / "eval_results.pytorch"
+    boxes = np.vstack([[499, 10, 499, 80], graph.boxes])
+    true = graph._replace(boxes=boxes, labels=np.append(7, graph.labels), relations=np.array([[1, 2, 31]]))
+    fields = {"bbox": graph.boxes, "pred_labels": graph.labels, "pred_scores": np.ones(16)}
+    fields |= {"rel_pair_idxs": np.array([[0, 1]]), "pred_rel_scores": np.eye(51)[[31]]}
+    write_eval_results(path, [(true, fields)])
+    result = leaderboard.evaluate(path)
+    assert (result.task, result.metrics["ngR@20"], result.metrics["A@20"]) == ("predcls", 100, 100)
+    write_eval_results(path, [(true, fields), (true, fields), (true, fields | {"bbox": graph.boxes[::-1]})])
+    with pytest.raises(UserError, match="image 2: its boxes are not the true ones"):
+        leaderboard.evaluate(path)
+
+
 def test_a_pickle_of_another_vocabulary_is_scored_against_its_own_truth(mini, tmp_path):
     graph, path = mini.split("test")[0], tmp_path / "eval_results.pytorch"
     graph = graph._replace(labels=graph.labels + 100, relations=np.array([[0, 1, 3]]))

@@ -112,6 +112,7 @@ def test_a_weak_model_gets_its_low_score_and_no_accusation(golden, mini, saved):
         (lambda s: s["images"][2].update(id=5), "image 5: unknown id"),
         (lambda s: s["images"][2].update(id="2339172"), "image 2339172: repeated id"),
         (lambda s: s["images"][2].__delitem__("id"), r"images\[2\]: .*`id`"),
+        (lambda s: s["images"][2].update(id="7\n\x1b[2J"), "printable characters"),
         (lambda s: s.update(split="val"), "no 'val' split"),
         (lambda s: s.update(task="sgcls"), "image 2339172: it has 30 boxes, but sgcls takes one for each true object"),
         (lambda s: s.update(task="phrdet"), "unknown `task`"),
@@ -168,6 +169,15 @@ def test_files_as_people_save_them_score_the_same(golden, mini, saved, task):
         gzip.compress(codecs.BOM_UTF8 + json.dumps(clean).encode()),
     ):
         assert leaderboard.evaluate(saved(variant), mini) == expected
+
+
+def test_batches_on_several_cores_change_nothing(golden, mini, saved, refusal, monkeypatch):
+    submission = golden("sgdet")
+    expected = leaderboard.evaluate(saved(submission), mini)
+    monkeypatch.setattr(source, "_BYTES_PER_JOB", 1)
+    assert leaderboard.evaluate(saved(submission), mini) == expected
+    submission["images"].append(submission["images"][0])
+    assert "image 2339172: repeated id" in refusal(saved(submission))
 
 
 def test_name_lists_remap_another_numbering(golden, mini, saved):
