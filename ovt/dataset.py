@@ -135,6 +135,12 @@ class Split:
         return record
 
 
+def open_splits(root: StrPath | None = None) -> list[Split]:
+    """Every split that a dataset has."""
+    root = default_root() if root is None else Path(root)
+    return [Split(root, name) for name in read_manifest(root).pairs]
+
+
 def fingerprint(answers: Iterable[Answer]) -> str:
     """16 hex digits of the SHA-256 of one line of compact JSON a pair: its id, then its canonical graph."""
     digest = hashlib.sha256()

@@ -45,7 +45,9 @@ ALBEDOS = {name: (red / 255, green / 255, blue / 255) for name, (red, green, blu
 MIRROR_ROUGHNESS = 0.1
 SHEEN_ROUGHNESS = 0.45
 SHEEN_SHARE = 0.5
-EDGE_RADIUS = 0.05  # of cubes and cylinders, as a share of their size
+EDGE_RADIUS = 0.08  # of cubes and cylinders, as a share of their size
 
 BOUNCES = 3
-FILTER_WIDTH = 1.5  # of Cycles' Blackman-Harris pixel filter, which reaches this far to either side
+# The most that one lamp adds along one ray, as a mean of the three colours. The mirror lobe would show a lamp at
+# fifty times white in less than a pixel, which no affordable number of samples resolves.
+HIGHLIGHT = 1.0

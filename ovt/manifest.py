@@ -14,6 +14,8 @@ FORMAT = 1
 MANIFEST = "manifest.json"
 MAX_PAIRS = 100_000_000
 
+_Count = Annotated[int, msgspec.Meta(ge=1, le=MAX_PAIRS)]
+
 
 class EngineSettings(msgspec.Struct, frozen=True):
     """Everything besides the scene and the size that decides a picture."""
@@ -31,7 +33,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     recipe: Recipe
     size: Size
     engine: EngineSettings | None  # None for labels only
-    pairs: dict[str, Annotated[int, msgspec.Meta(ge=0, le=MAX_PAIRS)]]  # by split
+    pairs: Annotated[dict[str, _Count], msgspec.Meta(min_length=1)]  # by split
     versions: dict[str, str]  # of the run that began the dataset
 
 

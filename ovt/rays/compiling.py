@@ -7,16 +7,11 @@ from typing import Any
 
 import numba
 
-# For functions that only compiled code calls. They allocate nothing, so they go without reference counting.
-_INNER = {
-    "error_model": "numpy",
-    "fastmath": False,
-    "no_cpython_wrapper": True,
-    "no_cfunc_wrapper": True,
-    "_nrt": False,
-}
-inlined: Callable[..., Any] = numba.njit(forceinline=True, **_INNER)
-compiled: Callable[..., Any] = numba.njit(**_INNER)
+# For functions that only compiled code calls. Those that allocate nothing go without reference counting.
+_INNER = {"error_model": "numpy", "fastmath": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+inlined: Callable[..., Any] = numba.njit(forceinline=True, _nrt=False, **_INNER)
+compiled: Callable[..., Any] = numba.njit(_nrt=False, **_INNER)
+allocating: Callable[..., Any] = numba.njit(**_INNER)
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:

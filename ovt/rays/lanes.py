@@ -45,7 +45,7 @@ def _common(*kinds: types.Type) -> LanesType | None:
     return kind if isinstance(kind, LanesType) else None
 
 
-def _spread(context: Any, builder: ir.IRBuilder, value: ir.Value, kind: types.Type, to: LanesType) -> ir.Value:
+def _spread(context: Any, builder: ir.IRBuilder, value: ir.Value, kind: types.Type, to: Any) -> ir.Value:
     if kind == to:
         return value
     empty = ir.Constant(context.get_value_type(to), None)
@@ -184,7 +184,7 @@ def store(_: Any, array: Any, offset: int, lanes: Lanes) -> Any:
         builder.store(values[2], builder.bitcast(address, values[2].type.as_pointer()), align=4)
         return context.get_dummy_value()
 
-    return lanes == LanesType(array.dtype) and (types.void(array, types.intp, lanes), emit) or None
+    return (types.void(array, types.intp, lanes), emit) if lanes == LanesType(array.dtype) else None
 
 
 @intrinsic

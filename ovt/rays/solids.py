@@ -95,7 +95,7 @@ def _rounding(solid: np.ndarray) -> float:
 
 @inlined
 def _sharp_span(solid: np.ndarray, origin: Vector, direction: Vector) -> tuple[Lanes, Lanes]:
-    """Where a ray in the solid's own frame enters and leaves the unrounded shape. A miss leaves no later than it enters."""
+    """Where a ray in the solid's own frame enters and leaves the unrounded shape. A miss leaves first."""
     half = solid[HALF]
     if solid[SHAPE] == SPHERE:
         return _round_span(origin, direction, half)

@@ -3,7 +3,7 @@
 import math
 
 from ovt.rays.compiling import inlined
-from ovt.rays.lanes import Lanes, where
+from ovt.rays.lanes import Lanes, spread, where
 
 Vector = tuple[Lanes, Lanes, Lanes]
 
@@ -47,3 +47,8 @@ def unit(a: Vector) -> Vector:
 @inlined
 def choose(mask: Lanes, yes: Vector, no: Vector) -> Vector:
     return where(mask, yes[0], no[0]), where(mask, yes[1], no[1]), where(mask, yes[2], no[2])
+
+
+@inlined
+def spread_vector(a: Vector) -> Vector:
+    return spread(a[0]), spread(a[1]), spread(a[2])

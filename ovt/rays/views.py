@@ -7,7 +7,7 @@ import numpy as np
 from ovt.rays.compiling import compiled, inlined
 from ovt.rays.lanes import WIDTH, Lanes, bits, load, spread, total, where
 from ovt.rays.solids import centre, extreme_point, meet
-from ovt.rays.vectors import Vector, dot, step, subtract, unit
+from ovt.rays.vectors import Vector, dot, spread_vector, step, subtract, unit
 from ovt.scene import Camera, Size
 
 # A view is an array of four vectors, then the focal length and the image's centre in pixels.
@@ -34,7 +34,7 @@ def camera_ray(view: np.ndarray, x: Lanes, y: Lanes) -> tuple[Vector, Vector]:
     """The origin and the unit direction of the rays through pixel coordinates."""
     direction = step(vector_at(view, FORWARD), vector_at(view, RIGHT), (x - view[MIDDLE]) * (1 / view[FOCAL]))
     direction = step(direction, vector_at(view, DOWN), (y - view[MIDDLE + 1]) * (1 / view[FOCAL]))
-    return (spread(view[EYE]), spread(view[EYE + 1]), spread(view[EYE + 2])), unit(direction)
+    return spread_vector(vector_at(view, EYE)), unit(direction)
 
 
 @compiled

@@ -55,6 +55,14 @@ def sample_pairs(
         yield sample_pair(recipe or Recipe(), split, index)
 
 
+def check_feasible(recipe: Recipe) -> None:
+    """Try each pattern at both ends of the object range, so that a recipe that cannot be met fails before a run."""
+    for objects in set(recipe.objects):
+        for pattern in recipe.patterns:
+            draws = Draws(f"{_key(recipe)} trial {pattern} {objects}")
+            _lay_out(sample_story(parse_pattern(pattern), objects, draws), recipe, FRAME, draws)
+
+
 @lru_cache(maxsize=16)
 def _key(recipe: Recipe) -> str:
     """All of the recipe seeds each pair, so that recipes that differ only in geometry differ in fingerprint too."""

@@ -21,7 +21,7 @@ _Link = tuple[int, int, tuple[str, str]]
 
 # These weights give the mix of adds, deletes and moves in the paper's Table 1.
 _REASONS = ((_UNCOVERS, 30), (_CARRIES, 42), (_VACATES, 28))
-_TYPE_WEIGHTS = {ADD: 50, DELETE: 30, MOVE: 20}
+_TYPE_WEIGHTS = {ADD: 104, DELETE: 63, MOVE: 33}
 _SECOND_REASON = 0.1  # the chance of one more link between ordered changes, as when a stack is turned upside down
 _STACKED = 0.3  # the chance that an unchanged object stands on another, where it can
 _ON_UNCHANGED = 0.35  # the chance that a change starts or ends on an unchanged object, where it can

@@ -1,0 +1,3 @@
+from ovt.cli import main
+
+main()

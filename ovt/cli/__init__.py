@@ -1,0 +1,14 @@
+"""The `ovt` command. Each subcommand imports what it needs, so that `--help` is instant."""
+
+import click
+
+import sgbase
+from ovt.cli.inspecting import patterns, sheet, stats, verify
+from ovt.cli.rendering import render
+from sgbase.console import Commands
+
+
+@click.group(cls=Commands, commands=[render, patterns, stats, verify, sheet])
+@click.version_option(sgbase.__version__)
+def main() -> None:
+    """Make, check and export the OVT dataset: pairs of images, with the ordered changes between them."""

@@ -1,0 +1,57 @@
+"""`ovt render`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ovt.cli.options import FOLDER, SPLIT, TwoNumbers
+from ovt.engines import DEVICES, ENGINES
+from ovt.folders import default_root
+from ovt.presets import PRESETS
+from ovt.recipe import Recipe
+from sgbase.errors import UserError, needs_extra
+
+
+@click.command()
+@click.option("--patterns", multiple=True, help="`all`, or names and formulas separated by commas.  [default: all]")
+@click.option("--pairs", type=int, help="Divided 4:1 into train and test.  [default: 150, or the preset's]")
+@click.option("--preset", type=click.Choice(list(PRESETS), case_sensitive=False), help="A frozen recipe.")
+@click.option("--split", type=SPLIT, help="Make this part alone.")
+@click.option("--out", type=FOLDER, help="The dataset's folder.  [default: data/ovt]")
+@click.option("--seed", type=int, help="[default: 0]")
+@click.option("--objects", type=TwoNumbers("MIN-MAX", "-,:", single=True), help="In a before scene.  [default: 6-8]")
+@click.option("--camera-jitter", type=float, help="The most that the camera shifts on each axis.  [default: 0.5]")
+@click.option("--camera-orbit", type=float, help="The most degrees that it circles either way.  [default: 0]")
+@click.option("--light-jitter", type=float, help="The most that each light shifts on each axis.  [default: 1]")
+@click.option("--size", type=TwoNumbers("WxH", "x*,\u00d7", single=True), default="320x240", show_default=True)
+@click.option("--engine", type=click.Choice(ENGINES, case_sensitive=False), default="blender", show_default=True)
+@click.option("--samples", type=int, help="Samples a pixel.  [default: 4 with Blender; 8 or more with analytic]")
+@click.option("--denoise/--no-denoise", default=None, help="Blender's denoiser.  [default: on]")
+@click.option("--masks", is_flag=True, help="Also write a mask for each image.")
+@click.option("--labels-only", is_flag=True, help="Write no images.")
+@click.option("--workers", type=int, help="Images drawn at once.  [default: enough to fill the cores]")
+@click.option("--device", type=click.Choice(DEVICES, case_sensitive=False), default="auto", show_default=True)
+@click.option("--shard", type=TwoNumbers("I/N", "/"), default="0/1", help="Make share I of N, counted from 0.")
+def render(preset: str | None, out: Path | None, shard: tuple[int, int], **options: Any) -> None:
+    """Make a dataset. Repeat the command to carry on after an interruption, or raise --pairs to extend it."""
+    given = {name: value for name, value in options.items() if value not in (None, ())}
+    choices = {name: given.pop(name) for name in Recipe.__struct_fields__ if name in given}
+    recipe = Recipe(**choices) if preset is None else _preset_recipe(preset, choices)
+    if preset is not None:
+        given.setdefault("pairs", PRESETS[preset].pairs)
+    with needs_extra("render"):
+        from ovt import rendering
+        from ovt.plan import Plan
+
+    out = out or default_root()
+    made = rendering.render(Plan(recipe=recipe, **given), out, shard=shard)
+    click.echo(f"Made {made:,} pairs in {out}" if made else f"Nothing is left to make in {out}")
+
+
+def _preset_recipe(preset: str, choices: dict[str, Any]) -> Recipe:
+    recipe = PRESETS[preset].recipe
+    for name, value in choices.items():
+        if getattr(Recipe(**{name: value}), name) != getattr(recipe, name) and value != ("all",):
+            raise UserError(f"preset {preset} is frozen, so --{name.replace('_', '-')} cannot change it")
+    return recipe

@@ -1,0 +1,64 @@
+"""A process that draws scenes for `ovt.engines.blender`: pickled requests on stdin, and pickled replies on stdout."""
+
+import os
+import pickle
+import queue
+import shutil
+import signal
+import sys
+import tempfile
+import threading
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from ovt.engines.blender import SYSTEM_PACKAGES
+from sgbase.errors import UserError
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent alone answers Ctrl-C
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    scratch = Path(tempfile.mkdtemp(prefix="ovt-"))
+    os.environ["TMPDIR"] = str(scratch)  # so that Blender's own temporary files go with ours
+    requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(requests, scratch), daemon=True).start()
+    try:
+        _serve(requests, replies, scratch)
+    except UserError as error:
+        _send(replies, error)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _serve(requests: queue.SimpleQueue[Any], replies: BinaryIO, scratch: Path) -> None:
+    try:
+        from ovt.engines import cycles
+    except ImportError as error:
+        raise UserError(
+            f"Blender could not be loaded ({error}). On Debian or Ubuntu, run: sudo apt-get install {SYSTEM_PACKAGES}"
+        ) from error
+    studio = cycles.Studio(scratch, *requests.get())
+    _send(replies, (cycles.release(), studio.device))
+    while True:
+        _send(replies, studio.draw(*requests.get()))
+
+
+def _listen(requests: queue.SimpleQueue[Any], scratch: Path) -> None:
+    """Pass requests on, and end the process when the parent closes the pipe or dies."""
+    try:
+        with os.fdopen(os.dup(sys.stdin.fileno()), "rb") as source:
+            while True:
+                requests.put(pickle.load(source))
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+        os._exit(0)
+
+
+def _send(replies: BinaryIO, reply: object) -> None:
+    pickle.dump(reply, replies)
+    replies.flush()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,243 @@
+"""Drawing scenes with Cycles. This is the only module that imports `bpy`, and it runs in worker processes only."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+from mathutils import Vector
+from PIL import Image
+
+from ovt import look
+from ovt.scene import Scene, Size
+from ovt.vocabulary import IDENTITIES, SHAPES
+from sgbase.errors import UserError
+
+_GPU_BACKENDS = ("OPTIX", "CUDA", "HIP", "METAL", "ONEAPI")
+_GROUND_SIDE = 4000.0
+
+
+def release() -> str:
+    return "{}.{}".format(*bpy.app.version)
+
+
+class Studio:
+    """One long-lived Blender scene. Only transforms change from picture to picture, so Cycles keeps its data."""
+
+    def __init__(self, scratch: Path, size: Size, samples: int, denoise: bool, device: str, threads: int) -> None:
+        bpy.ops.wm.read_factory_settings(use_empty=True)
+        self._size = size
+        self._file = scratch / "render.tga"
+        self._camera = _new_object("camera", bpy.data.cameras.new("camera"))
+        self._lamps = {name: _new_lamp(name, lamp) for name, lamp in look.LAMPS.items()}
+        # Objects share six meshes. A material set on an object would make Cycles copy its mesh for each picture.
+        materials = {"rubber": _rubber(), "metal": _metal()}
+        meshes = {f"{name} {shape}": _rounded_mesh(shape, materials[name]) for name in materials for shape in SHAPES}
+        self._objects = {name: _new_solid(name, meshes) for name in IDENTITIES}
+        self._pictures = bpy.context.scene
+        _add_surroundings(self._pictures)
+        self._masks = bpy.data.scenes.new("masks")
+        for item in (self._camera, *self._objects.values()):
+            self._masks.collection.objects.link(item)
+        self.device = _choose_device(device)
+        for scene in (self._pictures, self._masks):
+            self._set_output(scene, threads)
+        _set_picture_quality(self._pictures, samples, denoise)
+        _set_mask_quality(self._masks)
+
+    def draw(self, scene: Scene, mask: bool) -> tuple[np.ndarray, np.ndarray | None]:
+        self._arrange(scene)
+        return self._render(self._pictures), self._render(self._masks)[..., 0].copy() if mask else None
+
+    def _set_output(self, scene: Any, threads: int) -> None:
+        scene.camera = self._camera
+        render = scene.render
+        render.engine = "CYCLES"
+        scene.cycles.device = "CPU" if self.device == "CPU" else "GPU"
+        render.resolution_x, render.resolution_y = self._size
+        render.use_persistent_data = True
+        render.use_compositing = render.use_sequencer = False
+        render.threads_mode, render.threads = "FIXED", threads
+        render.dither_intensity = 0
+        render.filepath = str(self._file)
+        render.image_settings.file_format = "TARGA_RAW"
+        render.image_settings.color_mode = "RGB"
+        scene.cycles.use_adaptive_sampling = False
+        scene.cycles.use_light_tree = False
+
+    def _arrange(self, scene: Scene) -> None:
+        _aim(self._camera, scene.camera.position, scene.camera.target)
+        lens = self._camera.data
+        lens.sensor_fit, lens.sensor_width, lens.clip_end = "HORIZONTAL", scene.camera.sensor_width, _GROUND_SIDE
+        lens.lens = scene.camera.focal_pixels(self._size) / self._size[0] * lens.sensor_width
+        for light in scene.lights:
+            _aim(self._lamps[light.name], light.position, (0, 0, 0))
+        present = {item.name: (number, item) for number, item in enumerate(scene.objects, 1)}
+        for slot, (name, solid) in enumerate(self._objects.items()):
+            if name in present:
+                solid.pass_index, item = present[name]
+                solid.location, solid.rotation_euler.z, solid.scale = item.position, item.rotation, (item.size,) * 3
+            elif solid.location.z >= 0:
+                # Hiding an object would make Cycles build its meshes again, so it waits deep under the ground.
+                solid.location = (2 * slot, 0, -_GROUND_SIDE * 2)
+
+    def _render(self, scene: Any) -> np.ndarray:
+        # Blender hands over a render's pixels only through a file.
+        bpy.ops.render.render(write_still=True, scene=scene.name)
+        with Image.open(self._file) as image:
+            return np.array(image)
+
+
+def _choose_device(wanted: str) -> str:
+    """Enable the GPUs of the first backend that has any, and name what Cycles will use."""
+    preferences = bpy.context.preferences.addons["cycles"].preferences
+    built = {entry[0] for entry in preferences.get_device_types(bpy.context)}
+    for backend in () if wanted == "cpu" else (name for name in _GPU_BACKENDS if name in built):
+        if gpus := [device for device in preferences.get_devices_for_type(backend) if device.type == backend]:
+            preferences.compute_device_type = backend
+            for device in preferences.devices:
+                device.use = device.type == backend
+            return f"{', '.join(gpu.name for gpu in gpus)} ({backend})"
+    if wanted == "gpu":
+        raise UserError("Cycles found no GPU that it can use. Leave out --device gpu to render on the CPU")
+    return "CPU"
+
+
+def _set_picture_quality(scene: Any, samples: int, denoise: bool) -> None:
+    scene.view_settings.view_transform = "Standard"
+    cycles = scene.cycles
+    cycles.samples = samples
+    cycles.max_bounces = cycles.diffuse_bounces = cycles.glossy_bounces = look.BOUNCES
+    # Light that metal throws onto the ground would be specks at any sample count that a dataset can afford.
+    cycles.caustics_reflective = cycles.caustics_refractive = False
+    cycles.blur_glossy = 0
+    # A sample takes one light at random, and stands for all of them. With no other way of finding lights, this
+    # clamp is exactly the cap on highlights.
+    cycles.sample_clamp_direct = cycles.sample_clamp_indirect = look.HIGHLIGHT * len(bpy.data.lights)
+    for light in bpy.data.lights:
+        light.cycles.use_multiple_importance_sampling = False
+    cycles.pixel_filter_type = "BOX"
+    cycles.use_denoising = denoise
+    cycles.denoiser = "OPENIMAGEDENOISE"
+    cycles.denoising_quality = "FAST"
+    cycles.denoising_prefilter = "FAST"
+    cycles.denoising_use_gpu = cycles.device == "GPU"
+
+
+def _set_mask_quality(scene: Any) -> None:
+    """One ray through each pixel's centre, to objects that glow with their own number."""
+    scene.view_settings.view_transform = "Raw"
+    scene.cycles.samples, scene.cycles.max_bounces, scene.cycles.filter_width = 1, 0, 0.01
+    scene.cycles.use_denoising = False
+    material, tree = _new_material("number")
+    index = tree.nodes.new("ShaderNodeObjectInfo").outputs["Object Index"]
+    _finish(tree, _node(tree, "ShaderNodeEmission", {"Color": (1 / 255,) * 3 + (1,), "Strength": index}))
+    material.cycles.emission_sampling = "NONE"
+    scene.view_layers[0].material_override = material
+
+
+def _add_surroundings(scene: Any) -> None:
+    bpy.ops.mesh.primitive_plane_add(size=_GROUND_SIDE)
+    material, tree = _new_material("ground")
+    _finish(tree, _node(tree, "ShaderNodeBsdfDiffuse", {"Color": (look.GROUND_ALBEDO,) * 3 + (1,)}))
+    bpy.context.object.data.materials.append(material)
+    sun = bpy.data.lights.new("sun", "SUN")
+    sun.energy, sun.angle = look.SUN_STRENGTH, look.SUN_ANGLE
+    _aim(_new_object("sun", sun), look.SUN_DIRECTION, (0, 0, 0))
+    scene.world = bpy.data.worlds.new("sky")
+    tree = _node_tree(scene.world)
+    sky = _node(tree, "ShaderNodeBackground", {"Color": (1, 1, 1, 1), "Strength": look.SKY})
+    _node(tree, "ShaderNodeOutputWorld", {"Surface": sky.outputs[0]})
+    scene.world.cycles.sampling_method = "NONE"
+
+
+def _new_object(name: str, data: Any) -> Any:
+    item = bpy.data.objects.new(name, data)
+    bpy.context.scene.collection.objects.link(item)
+    return item
+
+
+def _new_lamp(name: str, lamp: look.Lamp) -> Any:
+    light = bpy.data.lights.new(name, "AREA")
+    light.energy, light.size, light.color = lamp.watts, lamp.side, lamp.color
+    return _new_object(name, light)
+
+
+def _new_solid(name: str, meshes: dict[str, Any]) -> Any:
+    color, _, kind = name.partition(" ")
+    solid = _new_object(name, meshes[kind])
+    solid.color = (*look.ALBEDOS[color], 1)
+    return solid
+
+
+def _aim(item: Any, position: tuple[float, ...], target: tuple[float, ...]) -> None:
+    item.location = position
+    item.rotation_euler = (Vector(target) - Vector(position)).to_track_quat("-Z", "Y").to_euler()
+
+
+def _rounded_mesh(shape: str, material: Any) -> Any:
+    """A shape of size 1 about the origin."""
+    if shape == "cube":
+        bpy.ops.mesh.primitive_cube_add(size=1)
+    elif shape == "cylinder":
+        bpy.ops.mesh.primitive_cylinder_add(vertices=64, radius=0.5, depth=1)
+    else:
+        bpy.ops.mesh.primitive_uv_sphere_add(segments=64, ring_count=32, radius=0.5)
+    model = bpy.context.object
+    model.data.shade_smooth()
+    if shape != "sphere":
+        bevel = model.modifiers.new("bevel", "BEVEL")
+        bevel.width, bevel.segments, bevel.angle_limit = look.EDGE_RADIUS, 6, math.radians(30)
+        bevel.harden_normals = True
+    mesh = bpy.data.meshes.new_from_object(model.evaluated_get(bpy.context.evaluated_depsgraph_get()))
+    mesh.materials.clear()
+    mesh.materials.append(material)
+    bpy.data.objects.remove(model)
+    return mesh
+
+
+def _rubber() -> Any:
+    material, tree = _new_material("rubber")
+    color = tree.nodes.new("ShaderNodeObjectInfo").outputs["Color"]
+    _finish(tree, _node(tree, "ShaderNodeBsdfDiffuse", {"Color": color}))
+    return material
+
+
+def _metal() -> Any:
+    material, tree = _new_material("metal")
+    color = tree.nodes.new("ShaderNodeObjectInfo").outputs["Color"]
+    mirror, sheen = (
+        _node(tree, "ShaderNodeBsdfAnisotropic", {"Color": color, "Roughness": roughness})
+        for roughness in (look.MIRROR_ROUGHNESS, look.SHEEN_ROUGHNESS)
+    )
+    mirror.distribution = sheen.distribution = "GGX"
+    _finish(tree, _node(tree, "ShaderNodeMixShader", {0: look.SHEEN_SHARE, 1: mirror.outputs[0], 2: sheen.outputs[0]}))
+    return material
+
+
+def _new_material(name: str) -> tuple[Any, Any]:
+    material = bpy.data.materials.new(name)
+    return material, _node_tree(material)
+
+
+def _node_tree(owner: Any) -> Any:
+    if owner.node_tree is None:  # Blender 5 makes one by itself
+        owner.use_nodes = True
+    owner.node_tree.nodes.clear()
+    return owner.node_tree
+
+
+def _node(tree: Any, kind: str, inputs: dict[Any, Any]) -> Any:
+    """A shader node, each of whose inputs is a constant or another node's output."""
+    node = tree.nodes.new(kind)
+    for name, value in inputs.items():
+        if isinstance(value, bpy.types.NodeSocket):
+            tree.links.new(value, node.inputs[name])
+        else:
+            node.inputs[name].default_value = value
+    return node
+
+
+def _finish(tree: Any, shader: Any) -> None:
+    _node(tree, "ShaderNodeOutputMaterial", {"Surface": shader.outputs[0]})

@@ -1,0 +1,109 @@
+"""A contact sheet: pairs beside their graphs, in one PNG."""
+
+import math
+from itertools import islice
+
+from PIL import Image, ImageDraw, ImageFont
+
+from ovt import dag
+from ovt.dataset import Split
+from ovt.graph import Change, Graph
+from ovt.scene import FRAME, Pair, Scene
+from ovt.vocabulary import ADD, DELETE, MOVE, NONE
+from sgbase.errors import UserError
+from sgbase.files import StrPath, atomic_writer
+
+MAX_ROWS = 100
+
+_INKS = {ADD: "#1a7f37", DELETE: "#cf222e", MOVE: "#0969da"}
+_NODE = (206, 50)
+_CELL = (_NODE[0] + 34, _NODE[1] + 10)
+_GAP, _TITLE = 8, 24
+_FONT = ImageFont.load_default(13)
+
+
+def write_sheet(split: Split, path: StrPath, count: int = 15, start: int = 0) -> None:
+    """Draw `count` pairs from index `start` on. Each changed object is boxed, with its change's number."""
+    if not 1 <= count <= MAX_ROWS:
+        raise UserError(f"a sheet holds from 1 to {MAX_ROWS} pairs, not {count}")
+    if not 0 <= start < len(split):
+        raise UserError(f"there is no pair {start}: the {split.name} split has {len(split):,}, counted from 0")
+    rows = [_row(split, split[index]) for index in islice(range(start, len(split)), count)]
+    sheet = Image.new("RGB", (max(row.width for row in rows), sum(row.height for row in rows)), "white")
+    top = 0
+    for row in rows:
+        sheet.paste(row, (0, top))
+        top += row.height
+    with atomic_writer(path) as file:
+        sheet.save(file, "PNG")
+
+
+def _row(split: Split, pair: Pair) -> Image.Image:
+    cells = _cells(pair.graph)
+    columns, lines = (max(cell[axis] for cell in cells) + 1 for axis in (0, 1))
+    left = 2 * FRAME[0] + 4 * _GAP
+    size = (left + columns * _CELL[0], _TITLE + max(FRAME[1], lines * _CELL[1]) + _GAP)
+    row = Image.new("RGB", size, "white")
+    draw = ImageDraw.Draw(row)
+    draw.text((_GAP, 5), f"{pair.id}    {pair.pattern}", "black", _FONT)
+    for number, scene in enumerate((pair.before, pair.after)):
+        row.paste(_marked(split, scene, pair.changes), (_GAP + number * (FRAME[0] + _GAP), _TITLE))
+    corners = [(left + column * _CELL[0], _TITLE + line * _CELL[1]) for column, line in cells]
+    for first, second in pair.order:
+        (x0, y0), (x1, y1) = corners[first], corners[second]
+        _draw_arrow(draw, (x0 + _NODE[0], y0 + _NODE[1] / 2), (x1, y1 + _NODE[1] / 2))
+    for number, (change, corner) in enumerate(zip(pair.changes, corners, strict=True)):
+        _draw_node(draw, number, change, *corner)
+    return row
+
+
+def _cells(graph: Graph) -> list[tuple[int, int]]:
+    """Each change's column, which is its depth, and its line, which is its first parent's where that is free."""
+    depths = dag.depths(len(graph.changes), graph.order)
+    cells: dict[int, tuple[int, int]] = {}
+    taken: set[tuple[int, int]] = set()
+    for nodes, edges in dag.components(len(depths), graph.order):
+        top = max((line + 1 for _, line in taken), default=0)
+        for node in sorted(nodes, key=depths.__getitem__):
+            parents = [cells[first] for first, second in edges if second == node]
+            line = min((line for _, line in parents), default=top)
+            while (depths[node], line) in taken:
+                line += 1
+            cells[node] = depths[node], line
+            taken.add(cells[node])
+            # An arrow that skips a column needs a clear line to run along.
+            if any(first == node and depths[second] > depths[node] + 1 for first, second in edges):
+                taken.add((depths[node] + 1, line))
+    return [cells[node] for node in range(len(depths))]
+
+
+def _marked(split: Split, scene: Scene, changes: tuple[Change, ...]) -> Image.Image:
+    image = Image.fromarray(split.image(scene))
+    scale = min(FRAME[0] / image.width, FRAME[1] / image.height)
+    image = image.resize((round(image.width * scale), round(image.height * scale)), Image.Resampling.LANCZOS)
+    draw = ImageDraw.Draw(image)
+    boxes = {item.name: [scale * edge for edge in item.box] for item in scene.objects}
+    for number, change in enumerate(changes):
+        if change.object in boxes:
+            x0, y0, x1, y1 = boxes[change.object]
+            draw.rectangle((x0 - 1, y0 - 1, x1, y1), outline=_INKS[change.type])
+            draw.rectangle((x0 - 11, y0 - 1, x0 - 1, y0 + 13), fill=_INKS[change.type])
+            draw.text((x0 - 9, y0 - 2), str(number), "white", _FONT)
+    return image
+
+
+def _draw_node(draw: ImageDraw.ImageDraw, number: int, change: Change, x: int, y: int) -> None:
+    ink = _INKS[change.type]
+    draw.rounded_rectangle((x, y, x + _NODE[0], y + _NODE[1]), 5, "#f6f8fa", ink)
+    draw.text((x + 6, y + 2), f"{number} {change.type} {change.object}", ink, _FONT)
+    ends = [f"{word} {name}" for word, name in (("from", change.source), ("to", change.target)) if name != NONE]
+    for line, text in enumerate(ends, 1):
+        draw.text((x + 17, y + 2 + 15 * line), text, "black", _FONT)
+
+
+def _draw_arrow(draw: ImageDraw.ImageDraw, start: tuple[float, float], end: tuple[float, float]) -> None:
+    bend = (end[0] - (_CELL[0] - _NODE[0]), start[1])
+    draw.line((start, bend, end), "black", 2)
+    angle = math.atan2(end[1] - bend[1], end[0] - bend[0])
+    barbs = [(end[0] - 11 * math.cos(angle + turn), end[1] - 11 * math.sin(angle + turn)) for turn in (-0.4, 0.4)]
+    draw.polygon((end, *barbs), "black")
