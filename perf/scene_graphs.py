@@ -5,6 +5,7 @@ python -m perf.scene_graphs score --pypi /tmp/pypi/bin/python
 python -m perf.scene_graphs scale | pickle | loop | raw
 """
 
+import os
 import statistics
 import subprocess
 import sys
@@ -28,6 +29,7 @@ JSON_LOAD = "import json, sys, time; t = time.time(); x = json.load(open(sys.arg
 
 def seconds(command: Sequence[object], runs: int = 1) -> float:
     """The median wall time of a whole command."""
+    os.sync()  # writing the generated files back to disk would compete with the command
     times = []
     for _ in range(runs):
         start = time.perf_counter()
@@ -106,7 +108,7 @@ def scale(folder: Path) -> None:
     times, file = [], folder / "sgdet.json"
     for images in (VG150_SIZES["test"], 10 * VG150_SIZES["test"]):
         inputs.write_sgdet(file, prepared(folder, images))
-        times.append(report(f"{images:,} images, {megabytes(file)}", evaluation(file)))
+        times.append(report(f"{images:,} images, {megabytes(file)}", evaluation(file), 3))
     print(f"Ten times the size takes {times[1] / times[0]:.1f} times as long")
 
 
