@@ -19,13 +19,14 @@ def soften(image: np.ndarray) -> np.ndarray:
     rows = image.reshape(height, length)
     result = np.empty_like(rows)
     column = np.empty(length + 6, np.uint16)
-    side, middle = np.uint16(_SHARE), np.uint16(256 - 2 * _SHARE)
+    inner, right = column[3:], column[6:]
+    side, middle = _SHARE, 256 - 2 * _SHARE
     for y in range(height):
         above, row, below, out = rows[max(y - 1, 0)], rows[y], rows[min(y + 1, height - 1)], result[y]
         for x in range(length):
-            column[x + 3] = side * above[x] + middle * row[x] + side * below[x]
+            inner[x] = side * above[x] + middle * row[x] + side * below[x]
         for channel in range(3):
             column[channel], column[length + 3 + channel] = column[3 + channel], column[length + channel]
         for x in range(length):
-            out[x] = np.uint32(side * column[x] + middle * column[x + 3] + side * column[x + 6] + 32768) >> 16
+            out[x] = np.uint32(side * column[x] + middle * inner[x] + side * right[x] + 32768) >> 16
     return result.reshape(image.shape)

@@ -20,6 +20,7 @@ CUBE, CYLINDER, SPHERE = map(SHAPES.index, ("cube", "cylinder", "sphere"))
 MISS = 1e9
 _TOLERANCE = 1e-3  # a thirtieth of a pixel
 _NEWTON_STEPS = 8
+_SHRINK = (0.55, 0.25)  # what rounding takes from the outline of a cube and of a cylinder, on average
 
 
 def cos_sin(angle: float) -> tuple[float, float]:
@@ -48,9 +49,8 @@ def meet(solid: np.ndarray, origin: Vector, direction: Vector, wanted: Lanes) ->
     Rays enter the sharp shape first. The distance to a convex shape is convex along a ray, so Newton's method
     from there never oversteps the rounded one, and a slope that turns upward proves a miss.
     """
-    origin = _turn(subtract(origin, centre(solid)), solid[COS], -solid[SIN])
-    direction = _turn(direction, solid[COS], -solid[SIN])
-    near, far = _sharp_span(solid, origin, direction)
+    origin, direction = _in_own_frame(solid, origin, direction)
+    near, far = _sharp_span(solid, solid[HALF], origin, direction)
     distance = max(near, 0.0)
     hit, normal = wanted & (distance < far), direction
     if bits(hit):
@@ -66,6 +66,16 @@ def meet(solid: np.ndarray, origin: Vector, direction: Vector, wanted: Lanes) ->
             distance = where(outside, distance - (length - radius) / min(slope, -1e-6), distance)
             hit &= distance < far
     return hit, distance, _turn(normal, solid[COS], solid[SIN])
+
+
+@inlined
+def rough_span(solid: np.ndarray, origin: Vector, direction: Vector) -> tuple[Lanes, Lanes]:
+    """Where rays enter and leave a slightly smaller shape with sharp edges: near enough for a soft shadow, and fast."""
+    origin, direction = _in_own_frame(solid, origin, direction)
+    half = solid[HALF] * (
+        1.0 if solid[SHAPE] == SPHERE else 1 - _SHRINK[0 if solid[SHAPE] == CUBE else 1] * EDGE_RADIUS
+    )
+    return _sharp_span(solid, half, origin, direction)
 
 
 @compiled
@@ -84,6 +94,11 @@ def extreme_point(solid: np.ndarray, direction: Vector) -> Vector:
 
 
 @inlined
+def _in_own_frame(solid: np.ndarray, origin: Vector, direction: Vector) -> tuple[Vector, Vector]:
+    return _turn(subtract(origin, centre(solid)), solid[COS], -solid[SIN]), _turn(direction, solid[COS], -solid[SIN])
+
+
+@inlined
 def _turn(vector: Vector, cos: float, sin: float) -> Vector:
     return vector[0] * cos - vector[1] * sin, vector[0] * sin + vector[1] * cos, vector[2]
 
@@ -94,9 +109,8 @@ def _rounding(solid: np.ndarray) -> float:
 
 
 @inlined
-def _sharp_span(solid: np.ndarray, origin: Vector, direction: Vector) -> tuple[Lanes, Lanes]:
+def _sharp_span(solid: np.ndarray, half: float, origin: Vector, direction: Vector) -> tuple[Lanes, Lanes]:
     """Where a ray in the solid's own frame enters and leaves the unrounded shape. A miss leaves first."""
-    half = solid[HALF]
     if solid[SHAPE] == SPHERE:
         return _round_span(origin, direction, half)
     if solid[SHAPE] == CYLINDER:

@@ -15,13 +15,14 @@ from ovt.engines.analytic.samples import Samples
 from ovt.engines.analytic.stage import ALBEDO, CENTRE, INTENSITY, METAL, Stage
 from ovt.look import GROUND_ALBEDO, SKY
 from ovt.rays.compiling import compiled, inlined
-from ovt.rays.lanes import WIDTH, Lanes, gather, lane, load, spread, store, where
+from ovt.rays.lanes import WIDTH, Lanes, gather, lane, load, spread, store, total, where
 from ovt.rays.solids import HALF, centre, meet
 from ovt.rays.vectors import Vector, dot, scale, spread_vector, step, subtract, unit
 from ovt.rays.views import vector_at
 
 _EVEN = 3.5
 _RIM = 2.5
+_GOLDEN = 0.618034  # steps of this size spread evenly, however few are taken
 # Columns of a patch: its centre, its normal times its area, its area, and its radiance less the sky's that it hides.
 _PLACE, _FACING, _AREA, _GLOW, PATCH_COLUMNS = 0, 3, 6, 7, 10
 # Typical radiance of the ground near objects, which lights the patches before the ground's own is known.
@@ -206,7 +207,10 @@ def _share_seen(
     seen = zero
     for ray in range(rays):
         u, v = load(table, 2 * WIDTH * ray), load(table, 2 * WIDTH * ray + WIDTH)
-        start = step(point, depth, (ray + 0.5) / rays - 0.5)
+        start = step(point, depth, (ray * _GOLDEN + 0.32) % 1 - 0.5)
         direction = unit(subtract(place_on(light, u, v), start))
         seen = where(unshaded(solids, among, start, direction, zero - 1.0, zero == 0.0), seen + 1.0, seen)
+        # Most runs of cells lie wholly inside or outside a shadow, and the first rays of all their lanes agree.
+        if ray == rays // 4 + 1 and (total(seen) == 0 or total(seen) == WIDTH * (ray + 1)):
+            return seen * (1 / (ray + 1))
     return seen * (1 / rays)

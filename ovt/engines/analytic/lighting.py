@@ -10,9 +10,12 @@ from ovt.engines.analytic.stage import ACROSS, AXIS, CENTRE, INTENSITY, SIDE, UP
 from ovt.look import HIGHLIGHT
 from ovt.rays.compiling import compiled, inlined
 from ovt.rays.lanes import Lanes, bits, spread, where
-from ovt.rays.solids import bounding_radius, centre, meet
+from ovt.rays.solids import bounding_radius, centre, meet, rough_span
 from ovt.rays.vectors import Vector, dot, multiply, scale, spread_vector, step, subtract
 from ovt.rays.views import vector_at
+
+# This close to a solid its shadow is sharp, and shows the rounding of its edges.
+_TOUCHING = 0.08
 
 
 @inlined
@@ -66,7 +69,12 @@ def unshaded(solids: np.ndarray, among: int, point: Vector, direction: Vector, o
     while among:
         index = trailing_zeros(among)
         among &= among - 1
-        wanted &= ~meet(solids[index], point, direction, wanted & (own != index))[0]
+        near, far = rough_span(solids[index], point, direction)
+        blocked = wanted & (own != index) & (max(near, 0.0) < far)
+        touching = blocked & (abs(near) < _TOUCHING)
+        if bits(touching):
+            blocked &= ~touching | meet(solids[index], point, direction, touching)[0]
+        wanted &= ~blocked
     return wanted
 
 

@@ -18,7 +18,7 @@ from ovt.rays.vectors import Vector, add, choose, dot, multiply, scale, spread_v
 from ovt.rays.views import camera_ray, overlap, vector_at
 
 # A pixel takes one more packet for each this much spread between its first samples, in 8-bit levels.
-_SPREAD_PER_PACKET = 14.0
+_SPREAD_PER_PACKET = 24.0
 
 
 @inlined
