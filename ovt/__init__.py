@@ -5,7 +5,11 @@ from typing import TYPE_CHECKING
 from sgbase.lazy import lazy_exports
 
 if TYPE_CHECKING:
+    from ovt.cluster import render_on_slurm as render_on_slurm
     from ovt.dataset import Split as Split
+    from ovt.exports.coco import export_coco as export_coco
+    from ovt.exports.parquet import export_parquet as export_parquet
+    from ovt.exports.questions import export_prompts as export_prompts
     from ovt.graph import Change as Change
     from ovt.graph import Graph as Graph
     from ovt.plan import Plan as Plan
@@ -24,7 +28,11 @@ if TYPE_CHECKING:
 __all__, __getattr__ = lazy_exports(
     __name__,
     {
+        "cluster": ["render_on_slurm"],
         "dataset": ["Split"],
+        "exports.coco": ["export_coco"],
+        "exports.parquet": ["export_parquet"],
+        "exports.questions": ["export_prompts"],
         "graph": ["Change", "Graph"],
         "plan": ["Plan"],
         "presets": ["PRESETS"],

@@ -32,9 +32,22 @@ from sgbase.errors import UserError, needs_extra
 @click.option("--labels-only", is_flag=True, help="Write no images.")
 @click.option("--workers", type=int, help="Images drawn at once.  [default: enough to fill the cores]")
 @click.option("--device", type=click.Choice(DEVICES, case_sensitive=False), default="auto", show_default=True)
-@click.option("--shard", type=TwoNumbers("I/N", "/"), default="0/1", help="Make share I of N, counted from 0.")
-def render(preset: str | None, out: Path | None, shard: tuple[int, int], **options: Any) -> None:
+@click.option("--shard", type=TwoNumbers("I/N", "/"), help="Make share I of N, counted from 0.")
+@click.option("--slurm", type=int, metavar="N", help="Run N shards as a Slurm array job, and wait for them.")
+@click.option("--slurm-option", multiple=True, metavar="NAME=VALUE", help="For sbatch, such as time=60. Repeatable.")
+def render(
+    preset: str | None,
+    out: Path | None,
+    shard: tuple[int, int] | None,
+    slurm: int | None,
+    slurm_option: tuple[str, ...],
+    **options: Any,
+) -> None:
     """Make a dataset. Repeat the command to carry on after an interruption, or raise --pairs to extend it."""
+    if slurm is None and slurm_option:
+        raise click.UsageError("--slurm-option goes with --slurm N")
+    if slurm is not None and shard is not None:
+        raise click.UsageError("--slurm runs every shard, so it cannot go with --shard")
     given = {name: value for name, value in options.items() if value not in (None, ())}
     choices = {name: given.pop(name) for name in Recipe.__struct_fields__ if name in given}
     recipe = Recipe(**choices) if preset is None else _preset_recipe(preset, choices)
@@ -44,9 +57,21 @@ def render(preset: str | None, out: Path | None, shard: tuple[int, int], **optio
         from ovt import rendering
         from ovt.plan import Plan
 
-    out = out or default_root()
-    made = rendering.render(Plan(recipe=recipe, **given), out, shard=shard)
+    plan, out = Plan(recipe=recipe, **given), out or default_root()
+    if slurm is None:
+        made = rendering.render(plan, out, shard=shard or (0, 1))
+    else:
+        with needs_extra("analytic"):
+            from ovt.cluster import render_on_slurm
+
+        made = render_on_slurm(plan, out, shards=slurm, options=dict(map(_sbatch_option, slurm_option)))
     click.echo(f"Made {made:,} pairs in {out}" if made else f"Nothing is left to make in {out}")
+
+
+def _sbatch_option(text: str) -> tuple[str, str | bool]:
+    """`cpus-per-task=4`, also with dashes in front or with submitit's underscores; or a bare `exclusive`."""
+    name, equals, value = text.partition("=")
+    return name.strip().removeprefix("--").replace("_", "-"), value if equals else True
 
 
 def _preset_recipe(preset: str, choices: dict[str, Any]) -> Recipe:
