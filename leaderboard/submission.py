@@ -5,9 +5,8 @@ from typing import Any
 
 import msgspec
 
-from ovt.folders import default_root
 from sgbase.errors import UserError
-from sgbase.files import StrPath
+from sgbase.files import StrPath, data_root
 
 FORMAT = 1
 
@@ -31,4 +30,4 @@ class Header(msgspec.Struct, kw_only=True):
 
     def data_folder(self, data: StrPath | None, default_name: str) -> Path:
         """`data` if it is given, or else the folder that the submission names."""
-        return default_root(self.dataset or default_name) if data is None else Path(data)
+        return data_root() / (self.dataset or default_name) if data is None else Path(data)

@@ -1,8 +1,8 @@
 """Where a dataset keeps its records: `<split>/<folder>/labels.jsonl`, one a line, in index order."""
 
-import os
 from pathlib import Path
 
+from sgbase.files import data_root
 from sgbase.jsonio import read_json_bytes
 
 FOLDER_SIZE = 1000
@@ -10,9 +10,8 @@ LABELS = "labels.jsonl"
 _MAX_LABEL_BYTES = 256 << 20
 
 
-def default_root(name: str = "ovt") -> Path:
-    """The folder of a dataset that is known by its name alone."""
-    return Path(os.environ.get("SGBENCH_DATA") or "data", name)
+def default_root() -> Path:
+    return data_root() / "ovt"
 
 
 def folder_name(split: str, index: int) -> str:

@@ -31,7 +31,10 @@ def note(text: str) -> None:
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """Print a table with its first column left-aligned. Cells are plain text, and are never cut to fit."""
+    """Print a table with its first column left-aligned. Cells are never cut to fit.
+
+    Text stays text: it is not read as markup, and control characters are dropped.
+    """
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -41,11 +44,15 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]
     for column, name in enumerate(header):
         table.add_column(Text(name), justify="right" if column else "left", no_wrap=True)
     for row in rows:
-        table.add_row(*map(Text, row))
+        table.add_row(*(Text(_printable(cell)) for cell in row))
     console = Console(width=10_000)
-    console.print(Text(title, style="bold"))
+    console.print(Text(_printable(title), style="bold"))
     console.print(table)
     console.print()
+
+
+def _printable(text: str) -> str:
+    return "".join(letter for letter in text if letter.isprintable() or letter == "\n")
 
 
 @contextmanager

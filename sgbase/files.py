@@ -1,4 +1,4 @@
-"""Writes that leave either the whole new file or the old state."""
+"""Where data lives, and writes that leave either the whole new file or the old state."""
 
 import os
 import secrets
@@ -8,6 +8,11 @@ from pathlib import Path
 from typing import BinaryIO
 
 StrPath = str | os.PathLike[str]
+
+
+def data_root() -> Path:
+    """The folder in which datasets are found by name."""
+    return Path(os.environ.get("SGBENCH_DATA") or "data")
 
 
 @contextmanager

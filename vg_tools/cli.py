@@ -7,6 +7,7 @@ import msgspec
 
 from sgbase import __version__
 from sgbase.console import Commands, note
+from sgbase.files import data_root
 from vg_tools import sources
 from vg_tools.dataset import VAL_SIZE
 from vg_tools.readers.reading import Options
@@ -55,7 +56,7 @@ def prepare(
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with the object counts too.")
 def stats(data: Path | None, as_json: bool) -> None:
     """Print split sizes, the long tail, and whether DATA (default data/vg150) is the canonical VG150."""
-    summary = summarise(sources.load(data or sources.data_root() / "vg150"))
+    summary = summarise(sources.load(data or data_root() / "vg150"))
     if as_json:
         click.echo(msgspec.json.format(msgspec.json.encode(summary)))
     else:

@@ -1,6 +1,5 @@
 """Telling which layout a path holds, and loading or preparing it."""
 
-import os
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from sgbase.errors import UserError
-from sgbase.files import StrPath
+from sgbase.files import StrPath, data_root
 from vg_tools import prepared
 from vg_tools.dataset import SPLITS, VAL_SIZE, Dataset, by_relations
 from vg_tools.photos import photo_folders, size_disagreement
@@ -67,11 +66,6 @@ def prepare(
     folder = data_root() / dataset.name if out is None else Path(out)
     prepared.write_prepared(dataset, folder, replace=force)
     return dataset, folder
-
-
-def data_root() -> Path:
-    """The folder in which datasets are found by name."""
-    return Path(os.environ.get("SGBENCH_DATA") or "data")
 
 
 def _layout(path: Path) -> str:

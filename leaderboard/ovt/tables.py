@@ -29,9 +29,8 @@ _COLUMNS = {
 def print_tables(result: Result) -> None:
     data = f"OVT {result.data['preset'] or '(no preset)'}, {result.split} split"
     title = f"{data}, {result.counts['scenes']:,} scenes, fingerprint {result.fingerprint}"
-    method = "".join(filter(str.isprintable, result.method or ""))
     rows = [(label, f"{result.metrics[key]:.2f}") for key, label in _ROWS.items()]
-    print_table(f"{method}\n{title}".lstrip(), ("Metric", "%"), rows)
+    print_table(f"{result.method or ''}\n{title}".lstrip(), ("Metric", "%"), rows)
     for grouping, heading in (("changes", "By number of changes"), ("pattern", "By pattern")):
         groups = [
             (group, f"{values['scenes']:,}", *(f"{values[key]:.2f}" for key in _COLUMNS))

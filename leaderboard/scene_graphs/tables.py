@@ -27,7 +27,7 @@ def print_tables(result: Result) -> None:
     if "mAP50" in metrics:
         print_table("Detection", ("", "%"), [("mAP50", f"{metrics['mAP50']:.2f}")])
     data = f"{result.task}, {result.data['name']}, {result.split} split, {result.counts['images']:,} images"
-    title = f"{_plain(result.method or '')}\n{_plain(data)}, fingerprint {result.fingerprint}".lstrip()
+    title = f"{result.method or ''}\n{data}, fingerprint {result.fingerprint}".lstrip()
     rows = [
         (f"{name:<5} {label}", *_cells(metrics, name, RECALL_CUTS))
         for name, label in _ROWS.items()
@@ -37,16 +37,9 @@ def print_tables(result: Result) -> None:
 
 
 def _print_breakdown(title: str, metric: str, groups: dict[str, dict[str, float]]) -> None:
-    rows = [
-        (_plain(name), f"{values['relations']:,}", *_cells(values, metric, RECALL_CUTS))
-        for name, values in groups.items()
-    ]
+    rows = [(name, f"{values['relations']:,}", *_cells(values, metric, RECALL_CUTS)) for name, values in groups.items()]
     print_table(title, ("", "Relations", *(f"{metric}@{cut}" for cut in RECALL_CUTS)), rows)
 
 
 def _cells(values: dict[str, float], metric: str, cuts: tuple[int, ...]) -> list[str]:
     return [f"{values[f'{metric}@{cut}']:.2f}" for cut in cuts]
-
-
-def _plain(text: str) -> str:
-    return "".join(filter(str.isprintable, text))
