@@ -16,6 +16,7 @@ from sgbase.errors import UserError
 
 _GPU_BACKENDS = ("OPTIX", "CUDA", "HIP", "METAL", "ONEAPI")
 _GROUND_SIDE = 4000.0
+_SEGMENTS = 64  # around a cylinder or sphere
 
 
 def release() -> str:
@@ -178,22 +179,45 @@ def _aim(item: Any, position: tuple[float, ...], target: tuple[float, ...]) -> N
 
 def _rounded_mesh(shape: str, material: Any) -> Any:
     """A shape of size 1 about the origin."""
-    if shape == "cube":
-        bpy.ops.mesh.primitive_cube_add(size=1)
-    elif shape == "cylinder":
-        bpy.ops.mesh.primitive_cylinder_add(vertices=64, radius=0.5, depth=1)
-    else:
-        bpy.ops.mesh.primitive_uv_sphere_add(segments=64, ring_count=32, radius=0.5)
-    model = bpy.context.object
-    model.data.shade_smooth()
-    if shape != "sphere":
-        bevel = model.modifiers.new("bevel", "BEVEL")
-        bevel.width, bevel.segments, bevel.angle_limit = look.EDGE_RADIUS, 6, math.radians(30)
-        bevel.harden_normals = True
-    mesh = bpy.data.meshes.new_from_object(model.evaluated_get(bpy.context.evaluated_depsgraph_get()))
+    mesh = _sphere() if shape == "sphere" else _bevelled(shape)
     mesh.materials.clear()
     mesh.materials.append(material)
+    return mesh
+
+
+def _bevelled(shape: str) -> Any:
+    if shape == "cube":
+        bpy.ops.mesh.primitive_cube_add(size=1)
+    else:
+        bpy.ops.mesh.primitive_cylinder_add(vertices=_SEGMENTS, radius=0.5, depth=1)
+    model = bpy.context.object
+    model.data.shade_smooth()
+    bevel = model.modifiers.new("bevel", "BEVEL")
+    bevel.width, bevel.segments, bevel.angle_limit = look.EDGE_RADIUS, 6, math.radians(30)
+    bevel.harden_normals = True
+    mesh = bpy.data.meshes.new_from_object(model.evaluated_get(bpy.context.evaluated_depsgraph_get()))
     bpy.data.objects.remove(model)
+    return mesh
+
+
+def _sphere() -> Any:
+    """Blender 4.5's own sphere lists its faces in another order in each process, which changes a few pixels."""
+    angles = np.arange(_SEGMENTS) * math.tau / _SEGMENTS
+    rings = [
+        (math.sin(tilt) * math.cos(turn) / 2, math.sin(tilt) * math.sin(turn) / 2, math.cos(tilt) / 2)
+        for tilt in angles[1 : _SEGMENTS // 2]
+        for turn in angles
+    ]
+    north, south = len(rings), len(rings) + 1
+    sides = [(start, start - start % _SEGMENTS + (start + 1) % _SEGMENTS) for start in range(len(rings))]
+    faces = [
+        *((north, a, b) for a, b in sides[:_SEGMENTS]),
+        *((a, a + _SEGMENTS, b + _SEGMENTS, b) for a, b in sides[:-_SEGMENTS]),
+        *((south, b, a) for a, b in sides[-_SEGMENTS:]),
+    ]
+    mesh = bpy.data.meshes.new("sphere")
+    mesh.from_pydata([*rings, (0, 0, 0.5), (0, 0, -0.5)], [], faces)
+    mesh.shade_smooth()
     return mesh
 
 
