@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, TypeVar, overload
 
 import msgspec
 
@@ -49,7 +49,13 @@ class Split:
     def __iter__(self) -> Iterator[Pair]:
         return self._records(Pair)
 
-    def __getitem__(self, index: int) -> Pair:
+    @overload
+    def __getitem__(self, index: int) -> Pair: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Pair]: ...
+    def __getitem__(self, index: int | slice) -> Pair | list[Pair]:
+        if isinstance(index, slice):
+            return [self[own] for own in range(self._count)[index]]
         index = range(self._count)[index]
         folder, row = divmod(index, FOLDER_SIZE)
         if folder not in self._offsets:

@@ -29,9 +29,9 @@ _HARD = Recipe(
 )
 
 PRESETS = {
-    "v1": Preset(Recipe(), 150_000, {}),
-    "v1-mini": Preset(Recipe(), 7_500, {}),
-    "v1-hard": Preset(_HARD, 7_500, {}),
+    "v1": Preset(Recipe(), 150_000, {"train": "7259b5b391b05132", "test": "f86ca6c7caaa2bff"}),
+    "v1-mini": Preset(Recipe(), 7_500, {"train": "c5aa692d84382e9d", "test": "7818eed1bdc11ba3"}),
+    "v1-hard": Preset(_HARD, 7_500, {"train": "850c4a37104787a4", "test": "3cfab5a6fed29307"}),
 }
 
 

@@ -59,12 +59,14 @@ def _last_json_answer(text: str) -> dict[str, object] | None:
     answer, position, false_starts = None, 0, 0
     while false_starts < _MAX_FALSE_STARTS and (start := _OBJECT_START.search(text, position)):
         try:
-            value, position = _decode_prefix(text, start.start())
+            value, end = _decode_prefix(text, start.start())
         except (ValueError, RecursionError):
+            value = {}
+        if "changes" in value:
+            answer, position = value, end
+        else:
             position = start.end()
             false_starts += 1
-        else:
-            answer = value if "changes" in value else answer
     return answer
 
 

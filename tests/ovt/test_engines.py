@@ -1,0 +1,138 @@
+"""Real renders from both engines."""
+
+import os
+import subprocess
+import sys
+from contextlib import closing
+
+import msgspec
+import numpy as np
+import pytest
+
+import ovt
+from ovt.engines import blender, open_engine
+from ovt.engines.filtering import soften
+from ovt.look import ALBEDOS
+from ovt.png import encode_png, read_png
+from sgbase.errors import UserError
+
+needs_blender = pytest.mark.skipif(not blender.has_wheel(), reason="bpy has no wheel for this Python")
+ENGINES = [pytest.param("blender", marks=needs_blender), "analytic"]
+SCENES = [pair.after for pair in ovt.sample_pairs(ovt.Recipe(seed=11), "train", 3)]
+
+
+def draw(name, scenes, **settings):
+    with closing(open_engine(name, device="cpu", **settings)) as engine:
+        return [engine.draw(scene) for scene in scenes]
+
+
+def psnr(errors):
+    return 10 * np.log10(255**2 / np.mean(errors))
+
+
+@pytest.mark.parametrize("size", [(320, 240), (203, 251), (500, 240)])
+@pytest.mark.parametrize("engine", ENGINES)
+def test_masks_agree_with_boxes_and_visibility(engine, size):
+    scenes = [ovt.sample_pair(ovt.Recipe(seed=3), "train", index, size).after for index in range(2)]
+    alone = [msgspec.structs.replace(scene, objects=(item,)) for scene in scenes for item in scene.objects]
+    pictures = iter(draw(engine, [*scenes, *alone], size=size, masks=True, samples=1, denoise=False))
+    for scene, (image, mask) in [(scene, next(pictures)) for scene in scenes]:
+        assert (image.shape, mask.shape) == ((size[1], size[0], 3), (size[1], size[0]))
+        assert set(np.unique(mask)) == set(range(len(scene.objects) + 1))
+        for number, item in enumerate(scene.objects, 1):
+            ys, xs = np.nonzero(next(pictures).mask)
+            assert item.box == pytest.approx((xs.min(), ys.min(), xs.max() + 1, ys.max() + 1), abs=1)
+            assert item.visible == pytest.approx((mask == number).sum() / len(xs), abs=0.03)
+
+
+@pytest.fixture(scope="module")
+def reference():
+    return draw("blender", SCENES, samples=128, masks=True)
+
+
+@needs_blender
+@pytest.mark.parametrize(("engine", "whole", "objects"), [("blender", 41.5, 34.5), ("analytic", 44, 37)])
+def test_default_pictures_are_close_to_a_long_cycles_render(reference, engine, whole, objects):
+    errors = np.array(
+        [(own.image - long.image.astype(float)) ** 2 for own, long in zip(draw(engine, SCENES), reference, strict=True)]
+    )
+    assert psnr(errors) > whole
+    assert psnr(errors[np.array([long.mask > 0 for long in reference])]) > objects
+
+
+@needs_blender
+def test_both_engines_put_the_horizon_in_the_same_place():
+    pictures = [draw(engine, SCENES[:1], size=(96, 160))[0].image.astype(float) for engine in ("blender", "analytic")]
+    assert pictures[0][0].mean() < 60 < pictures[0][50].mean()
+    assert np.abs(pictures[0][:50] - pictures[1][:50]).mean() < 1
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_picture_does_not_depend_on_what_was_drawn_before(engine, monkeypatch):
+    monkeypatch.setattr(blender, "_IMAGES_PER_PROCESS", 3)
+    first, _, again, in_new_process = draw(engine, [SCENES[0], SCENES[1], SCENES[0], SCENES[0]])
+    assert np.array_equal(first.image, again.image)
+    assert np.array_equal(first.image, in_new_process.image)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_metal_and_rubber_differ_on_every_object(engine):
+    def made_of(scene, material):
+        names = (
+            f"{color} {material} {item.name.split()[2]}" for color, item in zip(ALBEDOS, scene.objects, strict=False)
+        )
+        objects = [msgspec.structs.replace(item, name=name) for name, item in zip(names, scene.objects, strict=False)]
+        return msgspec.structs.replace(scene, objects=tuple(objects))
+
+    pictures = draw(
+        engine, [made_of(scene, material) for scene in SCENES for material in ("rubber", "metal")], masks=True
+    )
+    for rubber, metal in zip(pictures[::2], pictures[1::2], strict=True):
+        difference = np.abs(rubber.image.astype(float) - metal.image).max(axis=2)
+        for number in range(1, rubber.mask.max() + 1):
+            assert np.percentile(difference[rubber.mask == number], 90) > 20
+
+
+def test_more_samples_converge():
+    few, more, many = (draw("analytic", SCENES[:1], samples=count)[0].image.astype(float) for count in (8, 64, 256))
+    assert psnr((more - many) ** 2) > psnr((few - many) ** 2) + 5
+
+
+def test_the_filter_is_a_separable_blur():
+    image = np.random.default_rng(0).integers(0, 256, (9, 11, 3), np.uint8)
+    padded = np.pad(image.astype(float), ((1, 1), (1, 1), (0, 0)), "edge")
+    rows = (padded[:-2] + 14 * padded[1:-1] + padded[2:]) / 16
+    assert np.abs(soften(image) - (rows[:, :-2] + 14 * rows[:, 1:-1] + rows[:, 2:]) / 16).max() <= 0.5
+
+
+@pytest.mark.parametrize("shape", [(17, 23, 3), (17, 23)])
+def test_pillow_reads_our_png_files(shape, tmp_path):
+    pixels = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
+    (tmp_path / "a.png").write_bytes(encode_png(pixels))
+    assert np.array_equal(read_png(tmp_path / "a.png"), pixels)
+
+
+@needs_blender
+def test_a_gpu_is_used_or_refused():
+    with closing(open_engine("blender", size=(32, 24))) as engine:
+        found = engine.device
+        assert engine.draw(SCENES[0]).image.mean() > 50
+    if found == "CPU":
+        with pytest.raises(UserError, match="no GPU"):
+            open_engine("blender", device="gpu")
+
+
+def test_a_missing_bpy_says_what_to_do(monkeypatch):
+    monkeypatch.setitem(sys.modules, "bpy", None)
+    with pytest.raises(UserError, match=r"pip install '\.\[render\]'"):
+        open_engine("blender")
+
+
+def test_a_missing_system_library_says_what_to_do(tmp_path):
+    (tmp_path / "bpy.py").write_text("raise ImportError('libXi.so.6: cannot open shared object file')")
+    command = [sys.executable, "-m", "ovt", "render", "--out", tmp_path / "out"]
+    done = subprocess.run(command, env={**os.environ, "PYTHONPATH": str(tmp_path)}, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert "libXi.so.6" in done.stderr
+    assert "apt-get install libx11-6" in done.stderr
+    assert not (tmp_path / "out").exists()
