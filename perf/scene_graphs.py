@@ -5,14 +5,10 @@ python -m perf.scene_graphs score --pypi /tmp/pypi/bin/python
 python -m perf.scene_graphs scale | pickle | loop | raw
 """
 
-import os
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -20,44 +16,12 @@ import click
 import vg_tools
 from leaderboard.scene_graphs import Evaluator
 from perf import scene_graphs_inputs as inputs
+from perf.commands import report, seconds
 from perf.scene_graphs_pickle import write_eval_results
 from vg_tools.dataset import VG150_SIZES
 
 SGBENCH = (sys.executable, "-m", "leaderboard")
 JSON_LOAD = "import json, sys, time; t = time.time(); x = json.load(open(sys.argv[1])); print(time.time() - t)"
-
-
-def seconds(command: Sequence[object], runs: int = 1) -> float:
-    """The median wall time of a whole command."""
-    os.sync()  # writing the generated files back to disk would compete with the command
-    times = []
-    for _ in range(runs):
-        start = time.perf_counter()
-        subprocess.run(list(map(str, command)), check=True, capture_output=True)
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
-
-
-def peak_megabytes(command: Sequence[object]) -> float:
-    """The peak memory of a command and its workers together, with shared pages counted once."""
-    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    peak = 0
-    while process.poll() is None:
-        with suppress(OSError, IndexError):  # a process ended while it was being read
-            workers = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-            reports = (Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in (process.pid, *workers))
-            peak = max(peak, sum(int(report.split("Pss:")[1].split()[0]) for report in reports))
-        time.sleep(0.02)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, process.args)
-    return peak * 1024 / 1e6
-
-
-def report(name: str, command: Sequence[object], runs: int = 1) -> float:
-    """Print a command's time and its memory, from separate runs, since watching memory slows it."""
-    taken = seconds(command, runs)
-    print(f"{name}: {taken:.2f} s, {peak_megabytes(command):,.0f} MB at peak", flush=True)
-    return taken
 
 
 def prepared(folder: Path, test_images: int = VG150_SIZES["test"]) -> vg_tools.SceneGraphs:

@@ -1,0 +1,30 @@
+# `make demo` and `make test` set up whatever they need. PYTHON=python3.13 chooses the Python for a new .venv.
+BIN := .venv/bin
+DEMO := data/demo
+
+.PHONY: demo test lint setup dev-setup
+
+# Where bpy has no wheel, the demo falls back to the analytic engine.
+demo: setup
+	@engine=blender; $(BIN)/python -c 'import importlib.util as u; exit(not u.find_spec("bpy"))' || { \
+	    engine=analytic; echo "Blender's module bpy has no wheel here, so the demo uses the analytic engine."; }; \
+	set -x; $(BIN)/ovt render --patterns all --pairs 75 --engine $$engine --out $(DEMO)
+	$(BIN)/ovt sheet $(DEMO) --out runs/demo/sheet.png
+	$(BIN)/sgbench chance --data $(DEMO) --out runs/demo/chance.json
+	$(BIN)/sgbench evaluate runs/demo/chance.json --data $(DEMO)
+	@echo "The pictures are in $(DEMO). runs/demo/sheet.png shows one pair of each pattern beside its graph."
+
+test: dev-setup
+	$(BIN)/pytest
+
+lint: dev-setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+setup:
+	@PYTHON="$(PYTHON)" sh scripts/setup.sh all
+
+dev-setup:
+	@PYTHON="$(PYTHON)" sh scripts/setup.sh all,dev

@@ -1,0 +1,145 @@
+"""Speed, quality and memory of OVT's engines. Run each part on an idle machine:
+
+python -m perf.ovt_rendering speed | quality | memory | labels | full
+"""
+
+import resource
+import shutil
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import click
+import msgspec
+import numpy as np
+import psutil
+
+import ovt
+from leaderboard.ovt import write_submission
+from ovt.engines import open_engine
+from perf.commands import report, seconds
+
+RENDER = (sys.executable, "-m", "ovt", "render")
+# Settings were chosen on other seeds.
+SEED = 2027
+
+
+@contextmanager
+def scratch() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as folder:
+        yield Path(folder)
+
+
+def command_seconds(pairs: int, *options: object) -> float:
+    """A whole `ovt render` command into a new folder: start-up, labels, images and files."""
+    with scratch() as out:
+        return seconds([*RENDER, "--seed", SEED, "--pairs", pairs, "--out", out, *options])
+
+
+@click.group()
+def main() -> None:
+    pass
+
+
+@main.command()
+def speed() -> None:
+    """Both engines end to end, beside Cycles at CLEVR's sample count."""
+    analytic = ("--engine", "analytic")
+    command_seconds(1, *analytic)  # compiles, the first time
+    runs = {
+        "Blender, 512 samples, no denoiser": (2, "--samples", 512, "--no-denoise"),
+        "Blender, default": (100,),
+        "analytic": (2000, *analytic),
+        "analytic, one worker": (1000, *analytic, "--workers", 1),
+    }
+    taken = {name: command_seconds(*options) / options[0] for name, options in runs.items()}
+    for name, value in taken.items():
+        print(f"{name}: {value:.4f} s a pair, over {runs[name][0]:,} pairs")
+    slow, default, fast, alone = taken.values()
+    print(f"Blender's default is {slow / default:.1f} times as fast as 512 samples")
+    print(
+        f"analytic is {default / fast:.1f} times as fast as Blender's default, and {alone / fast:.2f} times one worker"
+    )
+    print(f"start-up and one pair: analytic {command_seconds(1, *analytic):.2f} s, Blender {command_seconds(1):.2f} s")
+    stream = ovt.stream_pairs(ovt.Recipe(seed=SEED), count=1001)
+    next(stream)
+    start = time.perf_counter()
+    print(f"stream_pairs: {sum(1 for _ in stream) / (time.perf_counter() - start):.0f} pairs a second")
+    with scratch() as out:
+        start, own = time.process_time(), time.thread_time()
+        ovt.render(ovt.Plan(pairs=500, engine="analytic"), out, quiet=True)
+        print(f"the main thread takes {(time.thread_time() - own) / (time.process_time() - start):.1%} of the CPU time")
+
+
+@main.command()
+@click.option("--images", default=10, show_default=True)
+def quality(images: int) -> None:
+    """PSNR of default images against Cycles at 1,024 samples with no denoiser."""
+    scenes = [pair.after for pair in ovt.sample_pairs(ovt.Recipe(seed=SEED), "train", images)]
+    with closing(open_engine("blender", samples=1024, denoise=False, masks=True)) as engine:
+        converged = [engine.draw(scene) for scene in scenes]
+    for name in ("blender", "analytic"):
+        with closing(open_engine(name)) as engine:
+            pictures = [engine.draw(scene) for scene in scenes]
+        errors = [(own.image - long.image.astype(float)) ** 2 for own, long in zip(pictures, converged, strict=True)]
+        on_objects = [error[long.mask > 0] for error, long in zip(errors, converged, strict=True)]
+        for region, squares in (("whole image", errors), ("object pixels", on_objects)):
+            pooled, worst = np.concatenate(squares).mean(), max(own.mean() for own in squares)
+            print(f"{name}, {region}: {psnr(pooled):.2f} dB pooled, {psnr(worst):.2f} dB in the worst image")
+
+
+def psnr(mean_square: float) -> float:
+    return 10 * np.log10(255**2 / mean_square)
+
+
+@main.command()
+def memory() -> None:
+    """Resident memory of a run and its workers, over 2,000 Blender images."""
+    with scratch() as out:
+        run = psutil.Popen([*RENDER, "--pairs", "1250", "--split", "train", "--out", out])
+        marks = [100, 500, 900, 1200, 1600, 1980]
+        while run.poll() is None and marks:
+            if (out / f"train/0000/{marks[0] // 2:06d}_after.png").exists():
+                resident = sum(process.memory_info().rss for process in (run, *run.children()))
+                print(f"after {marks.pop(0):,} images: {resident / 1e6:.0f} MB", flush=True)
+            time.sleep(0.2)
+        run.wait()
+
+
+@main.command()
+def labels() -> None:
+    """The labels of `v1`, and scoring its test split in each form of answer."""
+    with scratch() as out:
+        command_seconds(1, "--labels-only")
+        print(f"150,000 labels: {seconds([*RENDER, '--preset', 'v1', '--labels-only', '--out', out]):.1f} s")
+        split = ovt.Split(out)
+        truth = list(split.answers())
+        # A third of the answers are right, a third lack their order, and a third belong to another scene.
+        graphs = [(own.graph, ovt.Graph(own.changes), truth[i - 1].graph)[i % 3] for i, own in enumerate(truth)]
+        texts = [f"The answer is:\n```json\n{msgspec.json.encode(graph).decode()}\n```" for graph in graphs]
+        for form, answers in {"graphs": graphs, "sentences": map(ovt.to_sentence, graphs), "JSON texts": texts}.items():
+            write_submission(
+                out / "preds.json", dict(zip((own.id for own in truth), answers, strict=True)), split, form
+            )
+            command = [sys.executable, "-m", "leaderboard", "evaluate", out / "preds.json", "--data", out]
+            report(f"scoring 30,000 {form}", command, 3)
+
+
+@main.command()
+@click.option("--pairs", default=150_000, show_default=True)
+def full(pairs: int) -> None:
+    """`v1` from the analytic engine. It needs 18 GB in the temporary folder."""
+    with scratch() as out:
+        free = shutil.disk_usage(out).free
+        taken = seconds([*RENDER, "--preset", "v1", "--pairs", pairs, "--engine", "analytic", "--out", out])
+        peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024
+        used = free - shutil.disk_usage(out).free
+        print(f"{pairs:,} pairs: {taken / 60:.1f} min, {peak / 1e6:.0f} MB of memory, {used / 1e9:.1f} GB of disk")
+        print(f"verify: {seconds([sys.executable, '-m', 'ovt', 'verify', out]) / 60:.1f} min")
+
+
+if __name__ == "__main__":
+    main()
