@@ -1,5 +1,6 @@
 """Parquet shards with embedded images and a dataset card, which Hugging Face `datasets` opens."""
 
+import hashlib
 import itertools
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,8 +11,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ovt.dataset import Split
-from ovt.exports.destination import Draft, drafting
-from ovt.exports.source import StoredPair, estimated_bytes, open_source, stored_pairs
+from ovt.exports.destination import drafting
+from ovt.exports.source import Advance, StoredPair, estimated_bytes, open_source, stored_pairs
 from ovt.folders import folder_ranges
 from sgbase.files import StrPath
 
@@ -86,10 +87,13 @@ def export_parquet(
     masks = any(split.manifest.engine and split.manifest.engine.masks for split in splits.values())
     size = sum(estimated_bytes(split, masks=masks) for split in splits.values())
     with drafting("parquet", FORMAT, splits, out, size=size, quiet=quiet) as draft:
-        (draft.folder / "data").mkdir()
+        # `datasets` caches a local folder by its name and its card's header, and never looks at the shards again.
+        # With a hash in the header's paths, other data under the same name is not answered from that cache.
+        shards = "data-" + hashlib.sha256(msgspec.json.encode(draft.summary)).hexdigest()[:12]
+        (draft.folder / shards).mkdir()
         for split in splits.values():
-            _write_shards(draft, split, masks)
-        data_files = "\n".join(f"  - split: {name}\n    path: data/{name}-*.parquet" for name in splits)
+            _write_shards(draft.folder / shards, split, masks, draft.advance)
+        data_files = "\n".join(f"  - split: {name}\n    path: {shards}/{name}-*.parquet" for name in splits)
         card = _CARD.format(data_files=data_files, origin=draft.summary.origin(), masks=_MASK_ROW if masks else "")
         (draft.folder / "README.md").write_text(card, encoding="utf-8")
     return draft.out
@@ -112,13 +116,13 @@ def _schema(masks: bool) -> pa.Schema:
     return pa.schema(columns, metadata)
 
 
-def _write_shards(draft: Draft, split: Split, masks: bool) -> None:
+def _write_shards(folder: Path, split: Split, masks: bool, advance: Advance) -> None:
     schema, shards = _schema(masks), folder_ranges(len(split))
-    pairs = stored_pairs(split, draft.advance, masks=masks)
+    pairs = stored_pairs(split, advance, masks=masks)
     # PNG files do not shrink, and none repeats.
     settings = {"compression": "none", "use_dictionary": False, "write_statistics": ["id"]}
     for number, indices in enumerate(shards):
-        path = draft.folder / "data" / f"{split.name}-{number:05d}-of-{len(shards):05d}.parquet"
+        path = folder / f"{split.name}-{number:05d}-of-{len(shards):05d}.parquet"
         with pq.ParquetWriter(path, schema, **settings) as writer:
             for rows in _row_groups(itertools.islice(pairs, len(indices))):
                 writer.write_table(pa.Table.from_pylist(rows, schema))

@@ -17,7 +17,7 @@ from sgbase.files import StrPath
 
 Advance = Callable[[int], None]  # takes the number of pairs newly done
 
-_READERS = 2
+_READERS = 1  # more would only queue for the GIL
 _BATCH_PIXELS = 50 * 320 * 240
 _SIZE_SAMPLES = 50
 _RECORD_BYTES = 4000
@@ -51,7 +51,7 @@ def estimated_bytes(split: Split, *, masks: bool = False) -> int:
 
 
 def stored_pairs(split: Split, advance: Advance, *, masks: bool = False) -> Iterator[StoredPair]:
-    """Yield every pair with its files, which threads read a little ahead."""
+    """Yield every pair with its files, which a thread reads a little ahead."""
     width, height = split.manifest.size
     size, records = max(_BATCH_PIXELS // (width * height), 1), iter(split)
     batches = iter(lambda: list(itertools.islice(records, size)), [])
