@@ -28,4 +28,4 @@ def read_lines(folder: Path) -> list[bytes]:
     """The records that a folder holds so far."""
     if not (folder / LABELS).exists():
         return []
-    return [line for line in read_json_bytes(folder / LABELS, _MAX_LABEL_BYTES).split(b"\n") if line.strip()]
+    return [line for line in read_json_bytes(folder / LABELS, _MAX_LABEL_BYTES).splitlines() if line.strip()]

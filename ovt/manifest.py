@@ -1,7 +1,7 @@
 """A dataset's `manifest.json`: how it is made, and how many pairs it is to hold."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -29,7 +29,7 @@ class EngineSettings(msgspec.Struct, frozen=True):
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     format: int = FORMAT
-    dataset: str = "ovt"
+    dataset: Literal["ovt"] = "ovt"
     recipe: Recipe
     size: Size
     engine: EngineSettings | None  # None for labels only

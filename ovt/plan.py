@@ -111,7 +111,6 @@ def _differences(found: Manifest, wanted: Manifest) -> list[str]:
 
 def _settings(manifest: Manifest) -> dict[str, object]:
     return {
-        "dataset": manifest.dataset,
         **msgspec.structs.asdict(manifest.recipe),
         "patterns": ",".join(manifest.recipe.patterns),
         "size": "{}x{}".format(*manifest.size),

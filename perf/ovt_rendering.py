@@ -3,33 +3,41 @@
 python -m perf.ovt_rendering speed | quality | memory | labels | full
 """
 
+import os
 import resource
 import shutil
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from pathlib import Path
+from unittest import mock
 
 import click
 import msgspec
 import numpy as np
 import psutil
+from isal import isal_zlib
 
 import ovt
 from leaderboard.ovt import write_submission
-from ovt.engines import open_engine
+from ovt.engines import Picture, open_engine
+from ovt.engines.analytic import engine as analytic_engine
+from ovt.sampling import layout
 from perf.commands import report, seconds
 
 RENDER = (sys.executable, "-m", "ovt", "render")
 # Settings were chosen on other seeds.
 SEED = 2027
+KEEP = click.option("--keep", type=Path, help="A new folder that keeps the dataset.")
 
 
 @contextmanager
-def scratch() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory() as folder:
+def scratch(keep: Path | None = None) -> Iterator[Path]:
+    if keep:
+        keep.mkdir(parents=True)
+    with nullcontext(keep) if keep else tempfile.TemporaryDirectory() as folder:
         yield Path(folder)
 
 
@@ -68,19 +76,44 @@ def speed() -> None:
     next(stream)
     start = time.perf_counter()
     print(f"stream_pairs: {sum(1 for _ in stream) / (time.perf_counter() - start):.0f} pairs a second")
-    with scratch() as out:
-        start, own = time.process_time(), time.thread_time()
+    print(f"at most {serial_share():.1%} of the analytic engine's CPU time holds the GIL")
+
+
+def serial_share() -> float:
+    """The share of a run's CPU time that is outside the calls that are known to release the GIL."""
+    released = []
+
+    def timed(function: Callable[..., object]) -> Callable[..., object]:
+        def call(*arguments: object) -> object:
+            start = time.thread_time()
+            result = function(*arguments)
+            released.append(time.thread_time() - start)
+            return result
+
+        return call
+
+    calls = (analytic_engine, "draw_image"), (analytic_engine, "soften"), (layout, "place_spots")
+    with scratch() as out, ExitStack() as patches:
+        for module, name in (*calls, (isal_zlib, "compress"), (os, "fsync")):
+            patches.enter_context(mock.patch.object(module, name, timed(getattr(module, name))))
+        start = time.process_time()
         ovt.render(ovt.Plan(pairs=500, engine="analytic"), out, quiet=True)
-        print(f"the main thread takes {(time.thread_time() - own) / (time.process_time() - start):.1%} of the CPU time")
+        return 1 - sum(released) / (time.process_time() - start)
 
 
 @main.command()
 @click.option("--images", default=10, show_default=True)
-def quality(images: int) -> None:
+@click.option("--keep", type=Path, help="An .npz file that keeps the converged images for the next run.")
+def quality(images: int, keep: Path | None) -> None:
     """PSNR of default images against Cycles at 1,024 samples with no denoiser."""
     scenes = [pair.after for pair in ovt.sample_pairs(ovt.Recipe(seed=SEED), "train", images)]
-    with closing(open_engine("blender", samples=1024, denoise=False, masks=True)) as engine:
-        converged = [engine.draw(scene) for scene in scenes]
+    if keep and keep.exists():
+        converged = list(map(Picture, *np.load(keep).values()))
+    else:
+        with closing(open_engine("blender", samples=1024, denoise=False, masks=True)) as engine:
+            converged = [engine.draw(scene) for scene in scenes]
+        if keep:
+            np.savez(keep, *zip(*converged, strict=True))
     for name in ("blender", "analytic"):
         with closing(open_engine(name)) as engine:
             pictures = [engine.draw(scene) for scene in scenes]
@@ -96,9 +129,10 @@ def psnr(mean_square: float) -> float:
 
 
 @main.command()
-def memory() -> None:
+@KEEP
+def memory(keep: Path | None) -> None:
     """Resident memory of a run and its workers, over 2,000 Blender images."""
-    with scratch() as out:
+    with scratch(keep) as out:
         run = psutil.Popen([*RENDER, "--pairs", "1250", "--split", "train", "--out", out])
         marks = [100, 500, 900, 1200, 1600, 1980]
         while run.poll() is None and marks:
@@ -130,9 +164,10 @@ def labels() -> None:
 
 @main.command()
 @click.option("--pairs", default=150_000, show_default=True)
-def full(pairs: int) -> None:
+@KEEP
+def full(pairs: int, keep: Path | None) -> None:
     """`v1` from the analytic engine. It needs 18 GB in the temporary folder."""
-    with scratch() as out:
+    with scratch(keep) as out:
         free = shutil.disk_usage(out).free
         taken = seconds([*RENDER, "--preset", "v1", "--pairs", pairs, "--engine", "analytic", "--out", out])
         peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024

@@ -51,6 +51,6 @@ if ! cmp -s pyproject.toml "$stamp"; then
 fi
 
 if .venv/bin/python -c 'import importlib.util as u; exit(not u.find_spec("bpy"))'; then
-    apt_install $(.venv/bin/python -c 'from ovt.engines.blender import SYSTEM_PACKAGES; print(SYSTEM_PACKAGES)')
+    apt_install $(.venv/bin/python -c 'from ovt.engines.blender_worker import SYSTEM_PACKAGES; print(SYSTEM_PACKAGES)')
 fi
 apt_install ${SYSTEM_PACKAGES:-}

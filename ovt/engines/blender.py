@@ -10,8 +10,12 @@ import tempfile
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
+
 from ovt.engines import Picture
 from ovt.engines.filtering import soften
+from ovt.engines.shots import Shot
+from ovt.engines.window import BACKDROP_SCALE, backdrop_size, combine, find_window, suits_backdrop
 from ovt.manifest import EngineSettings
 from ovt.running.threads import usable_cores
 from ovt.scene import Scene, Size
@@ -20,8 +24,8 @@ from sgbase.errors import UserError
 # Raised whenever the same scene would look different.
 LOOK = 1
 SAMPLES = 4
-SYSTEM_PACKAGES = "libx11-6 libxext6 libxfixes3 libxi6 libxrender1 libxkbcommon0 libsm6 libice6 libgl1"
 
+_MAX_WINDOW_SAMPLES = 8  # whoever asks for more gets every pixel traced in full
 _IMAGES_PER_PROCESS = 1000
 _CORES_PER_WORKER = 4  # one small render cannot keep many cores busy
 _MAX_DEFAULT_WORKERS = 8  # each takes about half a gigabyte
@@ -35,8 +39,9 @@ class BlenderEngine:
             raise UserError(_how_to_get_bpy())
         self.workers = workers or min(max(usable_cores() // _CORES_PER_WORKER, 1), _MAX_DEFAULT_WORKERS)
         threads = -(-usable_cores() // self.workers)
+        self._size = size
         samples, denoise = samples or SAMPLES, denoise is not False
-        self._processes = [_Process((size, samples, denoise, device, threads)) for _ in range(self.workers)]
+        self._processes = [_Process((denoise, device, threads)) for _ in range(self.workers)]
         self._idle: queue.LifoQueue[_Process] = queue.LifoQueue()
         for process in reversed(self._processes):
             self._idle.put(process)
@@ -48,12 +53,23 @@ class BlenderEngine:
         self.settings = EngineSettings("blender", f"{LOOK} (Blender {release})", samples, denoise, masks)
 
     def draw(self, scene: Scene) -> Picture:
+        size, samples, focal = self._size, self.settings.samples, scene.camera.focal_pixels(self._size)
+        window, shots = None, []
+        if self.settings.denoise and samples <= _MAX_WINDOW_SAMPLES and suits_backdrop(size):
+            window = find_window(scene, size)
+            # Cycles' noise depends on the most samples that it has yet been asked for. So that no picture depends
+            # on earlier ones, the backdrop comes first, and even if this scene has no use for it.
+            shots.append(Shot(backdrop_size(size), focal * BACKDROP_SCALE, _MAX_WINDOW_SAMPLES))
+        shots.append(Shot(size, focal, samples, window))
+        if self.settings.masks:
+            shots.append(Shot(size, focal, 1, mask=True))
         process = self._idle.get()
         try:
-            image, mask = process.draw(scene, self.settings.masks)
+            pixels = process.draw(scene, shots)
         finally:
             self._idle.put(process)
-        return Picture(soften(image), mask)
+        mask = pixels.pop() if self.settings.masks else None
+        return Picture(soften(combine(pixels[0], pixels[1], window, size) if window else pixels[-1]), mask)
 
     def close(self) -> None:
         for process in self._processes:
@@ -73,17 +89,18 @@ class _Process:
         self._stop()
         self._images = 0
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
-        command = [sys.executable, "-P", "-m", "ovt.engines.blender_worker"]
+        self._scratch = tempfile.TemporaryDirectory(prefix="ovt-", ignore_cleanup_errors=True)
+        command = [sys.executable, "-P", "-m", "ovt.engines.blender_worker", self._scratch.name]
         self._child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._log)
         return self._ask(self._setup)
 
-    def draw(self, scene: Scene, mask: bool) -> Picture:
+    def draw(self, scene: Scene, shots: list[Shot]) -> list[np.ndarray]:
         if self._closed:
             raise UserError("the Blender engine has been closed")
         if self._child is None or self._images >= _IMAGES_PER_PROCESS:
             self.start()
         self._images += 1
-        return Picture(*self._ask((scene, mask)))
+        return self._ask((scene, shots))
 
     def close(self) -> None:
         self._closed = True
@@ -96,13 +113,14 @@ class _Process:
             child.stdin.flush()
             reply = pickle.load(child.stdout)
         except (EOFError, OSError, ValueError, pickle.UnpicklingError) as error:
-            status = child.wait()
-            self._log.seek(0)
-            last_words = self._log.read()[-600:].decode(errors="replace").strip()
+            with suppress(subprocess.TimeoutExpired):
+                child.wait(2)  # so that the status is its own
             self._stop()
+            self._log.seek(0)
+            last_words = self._log.read().decode(errors="replace").strip().rpartition("\n")[2][-300:]
             raise UserError(
-                f"a Blender worker died with status {status}. Finished pairs are kept: repeat the command to carry on"
-                + (f". Its last output was:\n{last_words}" if last_words else "")
+                f"a Blender worker died ({last_words or f'status {child.wait()}'}). "
+                "Finished pairs are kept: repeat the command to carry on"
             ) from error
         if isinstance(reply, UserError):
             raise reply
@@ -112,11 +130,12 @@ class _Process:
         child: Any
         child, self._child = self._child, None
         if child is not None:
-            # A worker ends as soon as its input does, even in the middle of a render.
+            child.kill()
+            child.wait()
             with suppress(BrokenPipeError):
                 child.stdin.close()
-            child.wait()
             child.stdout.close()
+            self._scratch.cleanup()
 
 
 def has_wheel() -> bool:

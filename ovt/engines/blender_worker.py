@@ -6,20 +6,20 @@ import queue
 import shutil
 import signal
 import sys
-import tempfile
 import threading
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from ovt.engines.blender import SYSTEM_PACKAGES
 from sgbase.errors import UserError
+
+SYSTEM_PACKAGES = "libx11-6 libxext6 libxfixes3 libxi6 libxrender1 libxkbcommon0 libsm6 libice6 libgl1"
 
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent alone answers Ctrl-C
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-    scratch = Path(tempfile.mkdtemp(prefix="ovt-"))
+    scratch = Path(sys.argv[1])
     os.environ["TMPDIR"] = str(scratch)  # so that Blender's own temporary files go with ours
     requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, scratch), daemon=True).start()
@@ -27,8 +27,8 @@ def main() -> None:
         _serve(requests, replies, scratch)
     except UserError as error:
         _send(replies, error)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+    except (OSError, RuntimeError, ValueError) as error:
+        _send(replies, UserError(f"Blender failed to draw a picture ({str(error).strip()}). Is {scratch.parent} full?"))
 
 
 def _serve(requests: queue.SimpleQueue[Any], replies: BinaryIO, scratch: Path) -> None:
@@ -45,7 +45,7 @@ def _serve(requests: queue.SimpleQueue[Any], replies: BinaryIO, scratch: Path) -
 
 
 def _listen(requests: queue.SimpleQueue[Any], scratch: Path) -> None:
-    """Pass requests on, and end the process when the parent closes the pipe or dies."""
+    """Pass requests on, and end the process if the parent dies."""
     try:
         with os.fdopen(os.dup(sys.stdin.fileno()), "rb") as source:
             while True:

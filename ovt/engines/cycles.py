@@ -10,7 +10,8 @@ from mathutils import Vector
 from PIL import Image
 
 from ovt import look
-from ovt.scene import Scene, Size
+from ovt.engines.shots import Shot
+from ovt.scene import Scene
 from ovt.vocabulary import IDENTITIES, SHAPES
 from sgbase.errors import UserError
 
@@ -26,11 +27,11 @@ def release() -> str:
 class Studio:
     """One long-lived Blender scene. Only transforms change from picture to picture, so Cycles keeps its data."""
 
-    def __init__(self, scratch: Path, size: Size, samples: int, denoise: bool, device: str, threads: int) -> None:
+    def __init__(self, scratch: Path, denoise: bool, device: str, threads: int) -> None:
         bpy.ops.wm.read_factory_settings(use_empty=True)
-        self._size = size
         self._file = scratch / "render.tga"
         self._camera = _new_object("camera", bpy.data.cameras.new("camera"))
+        self._camera.data.sensor_fit, self._camera.data.clip_end = "HORIZONTAL", _GROUND_SIDE
         self._lamps = {name: _new_lamp(name, lamp) for name, lamp in look.LAMPS.items()}
         # Objects share six meshes. A material set on an object would make Cycles copy its mesh for each picture.
         materials = {"rubber": _rubber(), "metal": _metal()}
@@ -44,19 +45,19 @@ class Studio:
         self.device = _choose_device(device)
         for scene in (self._pictures, self._masks):
             self._set_output(scene, threads)
-        _set_picture_quality(self._pictures, samples, denoise)
+        _set_picture_quality(self._pictures, denoise)
         _set_mask_quality(self._masks)
 
-    def draw(self, scene: Scene, mask: bool) -> tuple[np.ndarray, np.ndarray | None]:
+    def draw(self, scene: Scene, shots: list[Shot]) -> list[np.ndarray]:
+        """uint8 pixels for each shot: (height, width, 3) for a picture, and (height, width) for a mask."""
         self._arrange(scene)
-        return self._render(self._pictures), self._render(self._masks)[..., 0].copy() if mask else None
+        return [self._shoot(shot) for shot in shots]
 
     def _set_output(self, scene: Any, threads: int) -> None:
         scene.camera = self._camera
         render = scene.render
         render.engine = "CYCLES"
         scene.cycles.device = "CPU" if self.device == "CPU" else "GPU"
-        render.resolution_x, render.resolution_y = self._size
         render.use_persistent_data = True
         render.use_compositing = render.use_sequencer = False
         render.threads_mode, render.threads = "FIXED", threads
@@ -69,9 +70,6 @@ class Studio:
 
     def _arrange(self, scene: Scene) -> None:
         _aim(self._camera, scene.camera.position, scene.camera.target)
-        lens = self._camera.data
-        lens.sensor_fit, lens.sensor_width, lens.clip_end = "HORIZONTAL", scene.camera.sensor_width, _GROUND_SIDE
-        lens.lens = scene.camera.focal_pixels(self._size) / self._size[0] * lens.sensor_width
         for light in scene.lights:
             _aim(self._lamps[light.name], light.position, (0, 0, 0))
         present = {item.name: (number, item) for number, item in enumerate(scene.objects, 1)}
@@ -83,11 +81,23 @@ class Studio:
                 # Hiding an object would make Cycles build its meshes again, so it waits deep under the ground.
                 solid.location = (2 * slot, 0, -_GROUND_SIDE * 2)
 
-    def _render(self, scene: Any) -> np.ndarray:
-        # Blender hands over a render's pixels only through a file.
+    def _shoot(self, shot: Shot) -> np.ndarray:
+        scene = self._masks if shot.mask else self._pictures
+        scene.cycles.samples = shot.samples
+        render, (width, height) = scene.render, shot.size
+        render.resolution_x, render.resolution_y = width, height
+        self._camera.data.lens = shot.focal_pixels / width * self._camera.data.sensor_width
+        render.use_border = render.use_crop_to_border = shot.window is not None
+        if shot.window:
+            # Blender counts from the bottom, in shares of the picture, and then rounds down to pixels.
+            x0, y0, x1, y1 = shot.window
+            render.border_min_x, render.border_max_x = (x0 + 0.25) / width, (x1 + 0.25) / width
+            render.border_min_y, render.border_max_y = 1 - (y1 - 0.25) / height, 1 - (y0 - 0.25) / height
+        # Blender hands over a render's pixels only through a file. A failed write must not leave the last one there.
+        self._file.unlink(missing_ok=True)
         bpy.ops.render.render(write_still=True, scene=scene.name)
         with Image.open(self._file) as image:
-            return np.array(image)
+            return np.array(image.getchannel(0) if shot.mask else image)
 
 
 def _choose_device(wanted: str) -> str:
@@ -105,10 +115,9 @@ def _choose_device(wanted: str) -> str:
     return "CPU"
 
 
-def _set_picture_quality(scene: Any, samples: int, denoise: bool) -> None:
+def _set_picture_quality(scene: Any, denoise: bool) -> None:
     scene.view_settings.view_transform = "Standard"
     cycles = scene.cycles
-    cycles.samples = samples
     cycles.max_bounces = cycles.diffuse_bounces = cycles.glossy_bounces = look.BOUNCES
     # Light that metal throws onto the ground would be specks at any sample count that a dataset can afford.
     cycles.caustics_reflective = cycles.caustics_refractive = False
@@ -129,7 +138,7 @@ def _set_picture_quality(scene: Any, samples: int, denoise: bool) -> None:
 def _set_mask_quality(scene: Any) -> None:
     """One ray through each pixel's centre, to objects that glow with their own number."""
     scene.view_settings.view_transform = "Raw"
-    scene.cycles.samples, scene.cycles.max_bounces, scene.cycles.filter_width = 1, 0, 0.01
+    scene.cycles.max_bounces, scene.cycles.filter_width = 0, 0.01
     scene.cycles.use_denoising = False
     material, tree = _new_material("number")
     index = tree.nodes.new("ShaderNodeObjectInfo").outputs["Object Index"]

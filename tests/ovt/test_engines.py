@@ -12,6 +12,7 @@ import pytest
 import ovt
 from ovt.engines import blender, open_engine
 from ovt.engines.filtering import soften
+from ovt.engines.window import find_window
 from ovt.look import ALBEDOS
 from ovt.png import encode_png, read_png
 from sgbase.errors import UserError
@@ -51,13 +52,38 @@ def reference():
 
 
 @needs_blender
-@pytest.mark.parametrize(("engine", "whole", "objects"), [("blender", 41.5, 34.5), ("analytic", 44, 37)])
+@pytest.mark.parametrize(("engine", "whole", "objects"), [("blender", 42, 35), ("analytic", 44, 37)])
 def test_default_pictures_are_close_to_a_long_cycles_render(reference, engine, whole, objects):
     errors = np.array(
         [(own.image - long.image.astype(float)) ** 2 for own, long in zip(draw(engine, SCENES), reference, strict=True)]
     )
     assert psnr(errors) > whole
     assert psnr(errors[np.array([long.mask > 0 for long in reference])]) > objects
+
+
+@needs_blender
+@pytest.mark.parametrize("size", [(320, 240), (333, 241), (501, 190)])
+def test_the_window_and_its_backdrop_make_the_picture_that_one_render_does(size, monkeypatch):
+    windows = [find_window(scene, size) for scene in SCENES]
+    assert all((x1 - x0) * (y1 - y0) < 0.75 * size[0] * size[1] for x0, y0, x1, y1 in windows)
+    combined = draw("blender", SCENES, size=size)
+    monkeypatch.setattr(blender, "find_window", lambda *_: None)
+    for own, plain, (x0, y0, x1, y1) in zip(
+        combined, draw("blender", SCENES, size=size, masks=True), windows, strict=True
+    ):
+        assert psnr((own.image - plain.image.astype(float)) ** 2) > 43
+        assert plain.mask[y0:y1, x0:x1].sum() == plain.mask.sum()
+
+
+@needs_blender
+def test_a_picture_with_no_window_does_not_depend_on_earlier_windows(monkeypatch):
+    monkeypatch.setattr(blender, "find_window", lambda scene, size: None if scene is SCENES[0] else (9, 9, 99, 99))
+    first, _, again = draw("blender", [SCENES[0], SCENES[1], SCENES[0]])
+    assert np.array_equal(first.image, again.image)
+
+
+def test_there_is_no_backdrop_where_the_horizon_shows():
+    assert find_window(SCENES[0], (320, 480)) is None
 
 
 @needs_blender
