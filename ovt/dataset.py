@@ -69,6 +69,11 @@ class Split:
         """Each pair's id, pattern and graph. Faster than reading whole pairs."""
         return self._records(Answer)
 
+    @property
+    def has_labels(self) -> bool:
+        """False for a copy that was handed out with its images alone."""
+        return any((self.root / self.name).glob(f"*/{LABELS}"))
+
     def fingerprint(self) -> str:
         return fingerprint(self.answers())
 

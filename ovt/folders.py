@@ -7,6 +7,7 @@ from sgbase.jsonio import read_json_bytes
 
 FOLDER_SIZE = 1000
 LABELS = "labels.jsonl"
+MOMENTS = ("before", "after")
 _MAX_LABEL_BYTES = 256 << 20
 
 
@@ -17,6 +18,11 @@ def default_root() -> Path:
 def folder_name(split: str, index: int) -> str:
     """The folder that holds a record, relative to the dataset's."""
     return f"{split}/{index // FOLDER_SIZE:04d}"
+
+
+def image_name(split: str, index: int, kind: str) -> str:
+    """A file of a pair, relative to the dataset's folder. `kind` is a moment, or one with `_mask` after it."""
+    return f"{folder_name(split, index)}/{index:06d}_{kind}.png"
 
 
 def folder_ranges(count: int) -> list[range]:

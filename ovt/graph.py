@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from ovt import dag
+from ovt.vocabulary import NONE
 
 if TYPE_CHECKING:
     import networkx
@@ -20,6 +21,10 @@ class Change(msgspec.Struct, frozen=True, order=True, gc=False, rename={"source"
 
     def __str__(self) -> str:
         return f"{self.type} {self.object} {self.source} {self.target}"
+
+    def ends(self) -> list[str]:
+        """Such as `["from ground", "to red metal cube"]`. An add has no from, and a delete no to."""
+        return [f"{word} {name}" for word, name in (("from", self.source), ("to", self.target)) if name != NONE]
 
 
 class Graph(msgspec.Struct, frozen=True, gc=False):
@@ -43,6 +48,16 @@ class Graph(msgspec.Struct, frozen=True, gc=False):
         place = {old: new for new, old in enumerate(indices)}
         order = sorted({(place[first], place[second]) for first, second in self.order})
         return Graph(tuple([self.changes[index] for index in indices]), tuple(order))
+
+    def describe(self) -> str:
+        """One numbered line for each change, which names the changes that it waits for."""
+        lines = []
+        for node, change in enumerate(self.changes):
+            waits = " and ".join(str(first) for first, second in self.order if second == node)
+            lines.append(
+                ", ".join([f"{node} {change.type} {change.object}", *change.ends(), *[f"after {waits}"] * bool(waits)])
+            )
+        return "\n".join(lines) or "No change"
 
     def to_networkx(self) -> "networkx.DiGraph":
         """Node i is `changes[i]`, with the attributes `type`, `object`, `from` and `to`."""

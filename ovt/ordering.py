@@ -28,7 +28,8 @@ def derive_graph(before: Places, after: Places) -> Graph:
     """
     _check_stacks(before)
     _check_stacks(after)
-    changed = sorted(name for name in {*before, *after} if before.get(name) != after.get(name))
+    changes = list_changes(before, after)
+    changed = [change.object for change in changes]
     index: dict[Hashable, int] = {name: node for node, name in enumerate(changed)}
     for name, place in before.items():
         if place in index and name not in index:
@@ -46,7 +47,13 @@ def derive_graph(before: Places, after: Places) -> Graph:
     order = dag.reduction(len(changed), edges)
     if order is None:
         raise ImpossibleChange("the changes wait on each other in a circle, as in a swap")
-    return Graph(tuple([_change(name, before.get(name), after.get(name)) for name in changed]), order)
+    return Graph(changes, order)
+
+
+def list_changes(before: Places, after: Places) -> tuple[Change, ...]:
+    """What differs between two scenes, sorted by object, whether or not any order allows it."""
+    changed = sorted(name for name in {*before, *after} if before.get(name) != after.get(name))
+    return tuple([_change(name, before.get(name), after.get(name)) for name in changed])
 
 
 def _change(name: str, source: Hashable, target: Hashable) -> Change:

@@ -11,7 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ovt.engines import Engine, Picture, open_engine
-from ovt.folders import default_root, folder_name
+from ovt.folders import MOMENTS, default_root, image_name
 from ovt.plan import Plan
 from ovt.png import encode_png
 from ovt.recipe import Recipe
@@ -86,10 +86,10 @@ def stream_pairs(
 
 def with_paths(pair: Pair, split: str, index: int, masks: bool) -> Pair:
     """The record of a pair that has images."""
-    stem = f"{folder_name(split, index)}/{index:06d}"
+    name = partial(image_name, split, index)
     scenes = {
-        moment: replace(scene, image=f"{stem}_{moment}.png", mask=f"{stem}_{moment}_mask.png" if masks else None)
-        for moment, scene in (("before", pair.before), ("after", pair.after))
+        moment: replace(scene, image=name(moment), mask=name(f"{moment}_mask") if masks else None)
+        for moment, scene in zip(MOMENTS, (pair.before, pair.after), strict=True)
     }
     return replace(pair, **scenes)
 

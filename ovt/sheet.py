@@ -1,15 +1,16 @@
 """A contact sheet: pairs beside their graphs, in one PNG."""
 
 import math
-from itertools import islice
+from collections.abc import Iterable
 
+import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from ovt import dag
 from ovt.dataset import Split
 from ovt.graph import Change, Graph
-from ovt.scene import FRAME, Pair, Scene
-from ovt.vocabulary import ADD, DELETE, MOVE, NONE
+from ovt.scene import FRAME, Scene
+from ovt.vocabulary import ADD, DELETE, MOVE
 from sgbase.errors import UserError
 from sgbase.files import StrPath, atomic_writer
 
@@ -28,7 +29,19 @@ def write_sheet(split: Split, path: StrPath, count: int = 15, start: int = 0) ->
         raise UserError(f"a sheet holds from 1 to {MAX_ROWS} pairs, not {count}")
     if not 0 <= start < len(split):
         raise UserError(f"there is no pair {start}: the {split.name} split has {len(split):,}, counted from 0")
-    rows = [_row(split, split[index]) for index in islice(range(start, len(split)), count)]
+    rows = []
+    for pair in split[start : start + count]:
+        images = [_marked(split, scene, pair.changes) for scene in (pair.before, pair.after)]
+        rows.append(_row(images, pair.graph, f"{pair.id}    {pair.pattern}"))
+    _write_rows(rows, path)
+
+
+def write_pair(path: StrPath, images: Iterable[np.ndarray], graph: Graph, title: str) -> None:
+    """Draw any graph beside two 320 x 240 pictures."""
+    _write_rows([_row(map(Image.fromarray, images), graph, title)], path)
+
+
+def _write_rows(rows: list[Image.Image], path: StrPath) -> None:
     sheet = Image.new("RGB", (max(row.width for row in rows), sum(row.height for row in rows)), "white")
     top = 0
     for row in rows:
@@ -38,31 +51,36 @@ def write_sheet(split: Split, path: StrPath, count: int = 15, start: int = 0) ->
         sheet.save(file, "PNG")
 
 
-def _row(split: Split, pair: Pair) -> Image.Image:
-    cells = _cells(pair.graph)
-    columns, lines = (max(cell[axis] for cell in cells) + 1 for axis in (0, 1))
+def _row(images: Iterable[Image.Image], graph: Graph, title: str) -> Image.Image:
+    cells = _cells(graph)
+    columns, lines = (max((cell[axis] for cell in cells), default=0) + 1 for axis in (0, 1))
     left = 2 * FRAME[0] + 4 * _GAP
     size = (left + columns * _CELL[0], _TITLE + max(FRAME[1], lines * _CELL[1]) + _GAP)
     row = Image.new("RGB", size, "white")
     draw = ImageDraw.Draw(row)
-    draw.text((_GAP, 5), f"{pair.id}    {pair.pattern}", "black", _FONT)
-    for number, scene in enumerate((pair.before, pair.after)):
-        row.paste(_marked(split, scene, pair.changes), (_GAP + number * (FRAME[0] + _GAP), _TITLE))
+    draw.text((_GAP, 5), title, "black", _FONT)
+    if not cells:
+        draw.text((left, _TITLE), graph.describe(), "black", _FONT)
+    for number, image in enumerate(images):
+        row.paste(image, (_GAP + number * (FRAME[0] + _GAP), _TITLE))
     corners = [(left + column * _CELL[0], _TITLE + line * _CELL[1]) for column, line in cells]
-    for first, second in pair.order:
+    for first, second in graph.order:
         (x0, y0), (x1, y1) = corners[first], corners[second]
         _draw_arrow(draw, (x0 + _NODE[0], y0 + _NODE[1] / 2), (x1, y1 + _NODE[1] / 2))
-    for number, (change, corner) in enumerate(zip(pair.changes, corners, strict=True)):
+    for number, (change, corner) in enumerate(zip(graph.changes, corners, strict=True)):
         _draw_node(draw, number, change, *corner)
     return row
 
 
 def _cells(graph: Graph) -> list[tuple[int, int]]:
     """Each change's column, which is its depth, and its line, which is its first parent's where that is free."""
-    depths = dag.depths(len(graph.changes), graph.order)
+    # A model may predict a cycle. Its edges are drawn, and have no say in the layout.
+    reach = dag.descendants(len(graph.changes), graph.order)
+    order = [(first, second) for first, second in graph.order if not reach[second] >> first & 1]
+    depths = dag.depths(len(graph.changes), order)
     cells: dict[int, tuple[int, int]] = {}
     taken: set[tuple[int, int]] = set()
-    for nodes, edges in dag.components(len(depths), graph.order):
+    for nodes, edges in dag.components(len(depths), order):
         top = max((line + 1 for _, line in taken), default=0)
         for node in sorted(nodes, key=depths.__getitem__):
             parents = [cells[first] for first, second in edges if second == node]
@@ -96,8 +114,7 @@ def _draw_node(draw: ImageDraw.ImageDraw, number: int, change: Change, x: int, y
     ink = _INKS[change.type]
     draw.rounded_rectangle((x, y, x + _NODE[0], y + _NODE[1]), 5, "#f6f8fa", ink)
     draw.text((x + 6, y + 2), f"{number} {change.type} {change.object}", ink, _FONT)
-    ends = [f"{word} {name}" for word, name in (("from", change.source), ("to", change.target)) if name != NONE]
-    for line, text in enumerate(ends, 1):
+    for line, text in enumerate(change.ends(), 1):
         draw.text((x + 17, y + 2 + 15 * line), text, "black", _FONT)
 
 

@@ -1,30 +1,26 @@
 """Speed, quality and memory of OVT's engines. Run each part on an idle machine:
 
-python -m perf.ovt_rendering speed | quality | memory | labels | full
+python -m perf.ovt_rendering speed | serial | quality | memory | labels | full
 """
 
-import os
 import resource
 import shutil
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, nullcontext
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
-from unittest import mock
 
 import click
 import msgspec
 import numpy as np
 import psutil
-from isal import isal_zlib
 
 import ovt
 from leaderboard.ovt import write_submission
 from ovt.engines import Picture, open_engine
-from ovt.engines.analytic import engine as analytic_engine
-from ovt.sampling import layout
+from ovt.folders import image_name
 from perf.commands import report, seconds
 
 RENDER = (sys.executable, "-m", "ovt", "render")
@@ -76,29 +72,21 @@ def speed() -> None:
     next(stream)
     start = time.perf_counter()
     print(f"stream_pairs: {sum(1 for _ in stream) / (time.perf_counter() - start):.0f} pairs a second")
-    print(f"at most {serial_share():.1%} of the analytic engine's CPU time holds the GIL")
 
 
-def serial_share() -> float:
-    """The share of a run's CPU time that is outside the calls that are known to release the GIL."""
-    released = []
-
-    def timed(function: Callable[..., object]) -> Callable[..., object]:
-        def call(*arguments: object) -> object:
-            start = time.thread_time()
-            result = function(*arguments)
-            released.append(time.thread_time() - start)
-            return result
-
-        return call
-
-    calls = (analytic_engine, "draw_image"), (analytic_engine, "soften"), (layout, "place_spots")
-    with scratch() as out, ExitStack() as patches:
-        for module, name in (*calls, (isal_zlib, "compress"), (os, "fsync")):
-            patches.enter_context(mock.patch.object(module, name, timed(getattr(module, name))))
-        start = time.process_time()
-        ovt.render(ovt.Plan(pairs=500, engine="analytic"), out, quiet=True)
-        return 1 - sum(released) / (time.process_time() - start)
+@main.command()
+def serial() -> None:
+    """The share of one analytic worker's time in which it holds the GIL, which no number of cores shortens."""
+    with scratch() as out:
+        run = psutil.Popen([*RENDER, "--engine", "analytic", "--workers", "1", "--pairs", "9000", "--out", out / "d"])
+        while not (out / "d" / image_name("train", 20, "after")).exists():
+            time.sleep(0.1)
+        spy = [Path(sys.executable).with_name("py-spy"), "record", "--gil", "--nonblocking", "--format", "raw"]
+        seconds([*spy, "--rate", 200, "--duration", 15, "--pid", run.pid, "--output", out / "stacks"])
+        run.kill()
+        run.wait()
+        held = sum(int(line.rpartition(" ")[2]) for line in (out / "stacks").read_text().splitlines())
+        print(f"the GIL is held for {held / (200 * 15):.1%} of the time")
 
 
 @main.command()
@@ -131,12 +119,12 @@ def psnr(mean_square: float) -> float:
 @main.command()
 @KEEP
 def memory(keep: Path | None) -> None:
-    """Resident memory of a run and its workers, over 2,000 Blender images."""
+    """Resident memory of a run and its workers, over the 3,000 Blender images of `v1-mini`'s test split."""
     with scratch(keep) as out:
-        run = psutil.Popen([*RENDER, "--pairs", "1250", "--split", "train", "--out", out])
-        marks = [100, 500, 900, 1200, 1600, 1980]
+        run = psutil.Popen([*RENDER, "--preset", "v1-mini", "--split", "test", "--out", out])
+        marks = [100, 500, 900, 1500, 1900, 2500, 2900]
         while run.poll() is None and marks:
-            if (out / f"train/0000/{marks[0] // 2:06d}_after.png").exists():
+            if (out / image_name("test", marks[0] // 2, "after")).exists():
                 resident = sum(process.memory_info().rss for process in (run, *run.children()))
                 print(f"after {marks.pop(0):,} images: {resident / 1e6:.0f} MB", flush=True)
             time.sleep(0.2)

@@ -86,7 +86,8 @@ def encode_submission(
         else {"id": name, "changes": answer.changes, "order": [(int(a), int(b)) for a, b in answer.order]}
         for name, answer in answers.items()
     ]
-    return msgspec.json.encode({**msgspec.to_builtins(header), "fingerprint": split.fingerprint(), "scenes": scenes})
+    header.fingerprint = split.fingerprint() if split.has_labels else None
+    return msgspec.json.encode({**msgspec.to_builtins(header), "scenes": scenes})
 
 
 def write_submission(
@@ -96,5 +97,5 @@ def write_submission(
     method: str,
     provenance: dict[str, Any] | None = None,
 ) -> None:
-    """Write graphs, sentences or raw texts, by scene id, with the fingerprint of the split that they answer."""
+    """Write graphs, sentences or raw texts, by scene id, with the split's fingerprint if it has labels."""
     write_json(path, msgspec.Raw(encode_submission(answers, split, method, provenance)))

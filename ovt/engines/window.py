@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 from ovt.engines.shots import Window
-from ovt.rays.views import DOWN, EYE, FOCAL, FORWARD, MIDDLE, RIGHT, view_row
+from ovt.rays.camera import DOWN, FOCAL, FORWARD, MIDDLE, project_points, view_row
 from ovt.scene import Scene, Size, frame_scale
 
 BACKDROP_SCALE = 1 / 4
@@ -26,12 +26,9 @@ def find_window(scene: Scene, size: Size) -> Window | None:
     sees_horizon = view[FORWARD + 2] * view[FOCAL] > view[DOWN + 2] * (view[MIDDLE + 1] + _OVERSCAN / BACKDROP_SCALE)
     if sees_horizon or not scene.objects:
         return None
-    offsets = np.array([item.position for item in scene.objects]) - view[EYE : EYE + 3]
-    camera_space = (offsets[:, None] * view[RIGHT : FORWARD + 3].reshape(3, 3)).sum(axis=2)
-    reach = np.array([[item.size * _REACH] for item in scene.objects])
-    low, high = (
-        (camera_space[:, :2] + way * reach) / camera_space[:, 2:] * view[FOCAL] + view[MIDDLE:] for way in (-1, 1)
-    )
+    centres, depths = project_points(scene.camera, np.array([item.position for item in scene.objects]), size)
+    reach = (np.array([item.size for item in scene.objects]) * _REACH * view[FOCAL] / depths)[:, None]
+    low, high = centres - reach, centres + reach
     x0, y0, x1, y1 = np.clip([low.min(axis=0), high.max(axis=0)], 0, size).round().astype(int).ravel().tolist()
     return x0, y0, x1, y1
 

@@ -12,6 +12,7 @@ import msgspec
 from ovt.exports.destination import Draft, drafting, write_files
 from ovt.exports.relations import MEANINGS, PREDICATES, Relation, scene_relations
 from ovt.exports.source import StoredPair, estimated_bytes, open_source, stored_pairs
+from ovt.folders import MOMENTS
 from ovt.recipe import SPLITS
 from ovt.scene import Scene
 from ovt.vocabulary import IDENTITIES
@@ -23,7 +24,6 @@ VAL_EVERY = 20
 
 _CLASSES = {name: number for number, name in enumerate(IDENTITIES, 1)}
 _PREDICATES = {name: number for number, name in enumerate(PREDICATES, 1)}
-_MOMENTS = ("before", "after")
 _encode = msgspec.json.encode
 
 _README = """\
@@ -108,7 +108,7 @@ def export_coco(
 def _add_pair(draft: Draft, part: _Part, pair: StoredPair, first_id: int) -> None:
     width, height = draft.summary.source.size
     files = {}
-    for number, moment in enumerate(_MOMENTS, first_id):
+    for number, moment in enumerate(MOMENTS, first_id):
         scene = getattr(pair.labels, moment)
         if strangers := {item.name for item in scene.objects} - _CLASSES.keys():
             raise UserError(f"{pair.labels.id}: {min(strangers)!r} is no object. `ovt verify` checks the dataset")
@@ -142,7 +142,7 @@ def _describe(draft: Draft, parts: dict[str, _Part]) -> None:
     summary = draft.summary
     for name, part in parts.items():
         summary.counts[name] = {"images": part.image_count, "boxes": part.box_count, "relations": dict(part.predicates)}
-    images = len(_MOMENTS) * sum(split.pairs for split in summary.splits.values())
+    images = len(MOMENTS) * sum(split.pairs for split in summary.splits.values())
     summary.counts["left_out"] = images - sum(part.image_count for part in parts.values())
     meanings = "\n".join(f"| `{name}` | {meaning} |" for name, meaning in MEANINGS.items())
     text = _README.format(origin=summary.origin(), val_every=VAL_EVERY, meanings=meanings)

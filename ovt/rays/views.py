@@ -1,27 +1,14 @@
-"""A camera as numbers, and what it sees of solids."""
-
-import math
+"""What a camera sees of solids."""
 
 import numpy as np
 
+from ovt.rays.camera import DOWN, EYE, FOCAL, FORWARD, MIDDLE, RIGHT
 from ovt.rays.compiling import compiled, inlined
 from ovt.rays.lanes import WIDTH, Lanes, bits, load, spread, total, where
 from ovt.rays.solids import centre, extreme_point, meet
 from ovt.rays.vectors import Vector, dot, spread_vector, step, subtract, unit
-from ovt.scene import Camera, Size
 
-# A view is an array of four vectors, then the focal length and the image's centre in pixels.
-EYE, RIGHT, DOWN, FORWARD, FOCAL, MIDDLE = 0, 3, 6, 9, 12, 13
 _PIXEL_CENTRES = np.arange(WIDTH) + 0.5
-
-
-def view_row(camera: Camera, size: Size) -> tuple[float, ...]:
-    x, y, z = (target - eye for target, eye in zip(camera.target, camera.position, strict=True))
-    level, length = math.sqrt(x * x + y * y), math.sqrt(x * x + y * y + z * z)
-    right = (y / level, -x / level, 0.0)
-    down = (x / level * z / length, y / level * z / length, -level / length)
-    forward = (x / length, y / length, z / length)
-    return (*camera.position, *right, *down, *forward, camera.focal_pixels(size), size[0] / 2, size[1] / 2)
 
 
 @inlined

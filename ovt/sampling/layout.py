@@ -4,15 +4,13 @@ import math
 
 import numpy as np
 
+from ovt.rays.camera import FOCAL
 from ovt.rays.compiling import compiled, kernel
 from ovt.rays.solids import HALF, X, Y, Z
-from ovt.rays.views import FOCAL, count_pixels, find_box, overlap, project
+from ovt.rays.views import count_pixels, find_box, overlap, project
+from ovt.sampling.sizes import EXTENT
 from ovt.scene import FRAME
 
-SIZE = 0.9  # every object's width and height
-EXTENT = 3  # spots lie within this of the origin on both axes, on a grid of hundredths
-SPACING = 1.5 * SIZE  # between any two spots of a pair
-SHORTEST_MOVE = 2 * SIZE  # from ground to ground
 MIN_VISIBLE = 0.5
 MIN_PIXELS = 200
 

@@ -11,11 +11,12 @@ import numpy as np
 
 from ovt import look
 from ovt.patterns import parse_pattern
+from ovt.rays.camera import view_row
 from ovt.rays.solids import X, Y, cos_sin, solid_row
-from ovt.rays.views import view_row
 from ovt.recipe import GENERATOR, Recipe, check_split, pair_id
 from ovt.sampling import layout
 from ovt.sampling.draws import Draws
+from ovt.sampling.sizes import SHORTEST_MOVE, SIZE, SPACING
 from ovt.sampling.stories import Story, sample_story, stacks
 from ovt.scene import FRAME, Camera, Light, Object, Pair, Point, Scene, Size, frame_scale
 from ovt.vocabulary import GROUND
@@ -78,7 +79,7 @@ def _block_patterns(recipe: Recipe, split: str, block: int) -> list[str]:
 def _lay_out(story: Story, recipe: Recipe, size: Size, draws: Draws) -> list[Scene]:
     """A layout that fails is drawn again with the same story, so geometry has no say in the mix of changes."""
     slots, starts, gaps = _plan(story, draws)
-    solids = np.array([solid_row(slot.name, (0, 0, slot.height), slot.rotation, layout.SIZE) for slot in slots])
+    solids = np.array([solid_row(slot.name, (0, 0, slot.height), slot.rotation, SIZE) for slot in slots])
     faults = np.zeros(len(layout.FAULTS) + 1, np.int64)
     for _ in range(_LAYOUT_TRIES):
         cameras = [_sample_camera(recipe, draws) for _ in range(2)]
@@ -115,16 +116,16 @@ def _plan(story: Story, draws: Draws) -> tuple[list[_Slot], np.ndarray, np.ndarr
             for level, name in enumerate(stack):
                 if name not in rotations:
                     rotations[name] = draws.below(1571) / 1000  # every shape repeats after a quarter turn
-                height = round((level + 0.5) * layout.SIZE, 3)
+                height = round((level + 0.5) * SIZE, 3)
                 slots.append(_Slot(name, stack[level - 1] if level else GROUND, height, rotations[name]))
             starts[-1].append(len(slots))
         for change in story.graph.changes:
             rotations.pop(change.object, None)
-    gaps = np.full((len(spots), len(spots)), layout.SPACING)
+    gaps = np.full((len(spots), len(spots)), SPACING)
     for change in story.graph.changes:
         if change.source == change.target == GROUND:
             source, target = (spots.index(int(scene[change.object])) for scene in (story.before, story.after))
-            gaps[source, target] = gaps[target, source] = layout.SHORTEST_MOVE
+            gaps[source, target] = gaps[target, source] = SHORTEST_MOVE
     return slots, np.array(starts, np.int64), gaps
 
 
@@ -136,7 +137,7 @@ def _objects(
     pixel_boxes = (boxes * scale + shift).astype(np.int64).tolist()
     rows = zip(slots, solids[:, X].tolist(), solids[:, Y].tolist(), pixel_boxes, visible.tolist(), strict=True)
     return [
-        Object(slot.name, slot.on, (x, y, slot.height), slot.rotation, layout.SIZE, tuple(box), _thousandths(share))
+        Object(slot.name, slot.on, (x, y, slot.height), slot.rotation, SIZE, tuple(box), _thousandths(share))
         for slot, x, y, box, share in rows
     ]
 

@@ -8,9 +8,10 @@ from ovt.engines.analytic.paths import nearest, solids_at, trace_objects
 from ovt.engines.analytic.samples import PACKETS, Samples
 from ovt.engines.analytic.stage import Stage
 from ovt.look import SKY
+from ovt.rays.camera import DOWN, FOCAL, FORWARD, MIDDLE
 from ovt.rays.compiling import allocating, compiled, kernel
 from ovt.rays.lanes import WIDTH, lane, load, spread, store
-from ovt.rays.views import DOWN, FOCAL, FORWARD, MIDDLE, camera_ray, find_box
+from ovt.rays.views import camera_ray, find_box
 
 _BOUNCE_CELLS = 64
 _REFLECTION_CELLS = 144

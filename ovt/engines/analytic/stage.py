@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ovt import look
+from ovt.rays.camera import view_row
 from ovt.rays.solids import solid_row
-from ovt.rays.views import view_row
 from ovt.scene import Camera, Point, Scene, Size
 
 # Columns of `Stage.paints`.

@@ -14,7 +14,7 @@ import ovt
 import vg_tools
 from ovt.engines import open_engine
 from ovt.exports.relations import PREDICATES, scene_relations
-from ovt.rays.views import EYE, FOCAL, RIGHT, view_row
+from ovt.rays.camera import EYE, FOCAL, RIGHT, view_row
 from ovt.scene import FRAME
 
 
