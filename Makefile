@@ -12,6 +12,8 @@ demo: setup
 	$(BIN)/ovt sheet $(DEMO) --out runs/demo/sheet.png
 	$(BIN)/sgbench chance --data $(DEMO) --out runs/demo/chance.json
 	$(BIN)/sgbench evaluate runs/demo/chance.json --data $(DEMO)
+	$(BIN)/baselines predict state-reader --data $(DEMO) --out runs/demo/state-reader.json
+	$(BIN)/sgbench evaluate runs/demo/state-reader.json --data $(DEMO)
 	@echo "The pictures are in $(DEMO). runs/demo/sheet.png shows one pair of each pattern beside its graph."
 
 test: dev-setup

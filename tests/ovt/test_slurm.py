@@ -246,3 +246,17 @@ def test_a_machine_without_slurm(tmp_path, monkeypatch, ovt_command):
     result = ovt_command("render", *SMALL, "--out", tmp_path / "ovt", "--slurm", 2)
     assert result.exit_code == 1 and "sbatch is not on the PATH" in result.stderr
     assert "goes with --slurm" in ovt_command("render", *HELD).stderr
+
+
+def test_the_tasks_of_an_srun_train_one_model_together(cluster, tmp_path):
+    from baselines import checkpoints
+
+    ovt.render(ovt.Plan(pairs=5, engine="analytic"), tmp_path / "data", quiet=True)
+    train = [sys.executable, "-m", "baselines", "train", "state-reader", "--data", tmp_path / "data", "--device=cpu"]
+    subprocess.run(
+        ["srun", "--ntasks-per-node=2", "--nodes=1", *train, "--steps=1", "--set=batch=2", "--out", tmp_path / "run"],
+        env={**os.environ, "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_ports()[0])},  # the node has no address
+        check=True,
+        timeout=300,
+    )
+    assert checkpoints.read(tmp_path / "run" / checkpoints.WEIGHTS)[0].compute[0]["processes"] == 2

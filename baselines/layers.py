@@ -1,0 +1,49 @@
+"""Pieces of networks that several models use."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+from ovt.vocabulary import COLORS, MATERIALS, SHAPES
+
+_GROUPS = (len(COLORS), len(MATERIALS), len(SHAPES))
+ATTRIBUTES = sum(_GROUPS)
+
+
+def identity_log_probabilities(logits: Tensor) -> Tensor:
+    """From (..., 13) logits of colour, material and shape to (..., 48), in the order of `IDENTITIES`."""
+    color, material, shape = (group.log_softmax(-1) for group in logits.split(_GROUPS, -1))
+    return (color[..., :, None, None] + material[..., None, :, None] + shape[..., None, None, :]).flatten(-3)
+
+
+def centred_pixels(images: Tensor) -> Tensor:
+    """From uint8 (pairs, 2, height, width, 3) to (2 * pairs, 3, height, width) in about -2..2, channels last."""
+    device = images.device.type
+    dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else torch.float32
+    return images.flatten(0, 1).permute(0, 3, 1, 2).to(dtype).sub_(128).mul_(1 / 64)  # exact in bfloat16 too
+
+
+def convolution(inputs: int, outputs: int, kernel: int = 3, stride: int = 1, batch_norm: bool = True) -> nn.Module:
+    """A convolution, a normalisation and a ReLU. A kernel as wide as its stride cuts the picture into patches."""
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, kernel, stride, 0 if kernel == stride else kernel // 2, bias=False),
+        nn.BatchNorm2d(outputs) if batch_norm else nn.GroupNorm(1, outputs),
+        nn.ReLU(inplace=True),
+    )
+
+
+class Residual(nn.Module):
+    def __init__(self, width: int, batch_norm: bool = True) -> None:
+        super().__init__()
+        self.layer = convolution(width, width, batch_norm=batch_norm)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features + self.layer(features)
+
+
+def position_waves(places: Tensor, width: int) -> Tensor:
+    """From (..., 2) rows and columns of patches to (..., width) sines and cosines, with periods from 3 to 40."""
+    periods = torch.logspace(math.log10(3), math.log10(40), width // 4, device=places.device)
+    angles = (places[..., None] * math.tau / periods).flatten(-2)
+    return torch.cat([angles.sin(), angles.cos()], -1)

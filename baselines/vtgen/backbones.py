@@ -1,0 +1,123 @@
+"""VTGen's frozen backbones. Each turns pictures into patches: bfloat16, (pairs, 2, patches, channels)."""
+
+import hashlib
+import math
+from typing import Self
+
+import torch
+from torch import Tensor, nn
+
+from baselines.hardware import autocast, choose_precision
+from baselines.layers import position_waves
+from baselines.vtgen import namer
+from sgbase.errors import UserError
+
+GRID = (15, 20)
+_PLACES = torch.cartesian_prod(*map(torch.arange, GRID)).float()  # each patch's row and column
+_WAVES = 32
+
+
+class NamedPatches(nn.Module):
+    """The patches of a trained `Namer` that likeliest show objects: their features, what it says, and their places."""
+
+    channels = namer.CHANNELS + namer.SUPPORT.stop + _WAVES
+
+    def __init__(self, count: int) -> None:
+        super().__init__()
+        self.namer, self.count = namer.Namer(), count
+
+    def train(self, mode: bool = True) -> Self:
+        """The namer stays frozen, batch statistics included, whatever the rest of the model does."""
+        return self
+
+    @property
+    def key(self) -> str:
+        return f"{self.count} named patches, {_digest(self.namer).hex()}, {_arithmetic(self.namer.head.weight.device)}"
+
+    @torch.no_grad()
+    def prepare(self, images: Tensor) -> Tensor:
+        # Kernels round differently for different shapes. Fixed ones keep patches from depending on the batch's size.
+        halves = self.namer.eval().prepare(images)
+        padded = torch.cat([halves, halves.new_zeros(-len(halves) % 8, *halves.shape[1:])])
+        return torch.cat([self._patches(own) for own in padded.split(8)])[: len(images)]
+
+    def _patches(self, halves: Tensor) -> Tensor:
+        device = self.namer.head.weight.device
+        with autocast(device):
+            features = self.namer.features(halves.to(device))
+            logits = self.namer.head(features).float()
+        objects = namer.object_log_probabilities(logits)
+        # Each identity puts forward its likeliest patch. Patches that none puts forward rank after all of those.
+        scores, proposed = objects.max(2)
+        own_scores, identities = objects.max(3)
+        kept = (own_scores - 1000).scatter_reduce(2, proposed, scores, "amax").topk(self.count).indices
+
+        def keep(values: Tensor) -> Tensor:
+            return values.take_along_dim(kept[..., None], 2)
+
+        # An object that several patches show lies between them.
+        spread = objects.transpose(2, 3).take_along_dim(keep(identities[..., None]), 2)
+        places = position_waves(spread.softmax(3) @ _PLACES.to(device), _WAVES)
+        said = [own.softmax(-1) for own in keep(logits)[..., 1:].split([8, 2, 3, 3, 8, 2, 3], -1)]
+        sureness = (spread.logsumexp(3, keepdim=True).exp() * 8).clamp(max=1)  # an image holds about eight objects
+        parts = [nn.functional.layer_norm(keep(features).float(), [namer.CHANNELS]) / 4, places]
+        return torch.cat([*parts, torch.cat([*said, sureness], -1) * math.sqrt(8)], -1).bfloat16()
+
+
+class FrozenResNet(nn.Module):
+    """Every patch of an ImageNet ResNet's `layer3`. A run stores the digest of its weights, and not the weights."""
+
+    digest: Tensor
+    levels: Tensor
+    places: Tensor
+    count = len(_PLACES)
+
+    def __init__(self, name: str) -> None:
+        import timm
+
+        super().__init__()
+        try:
+            network = timm.create_model(name, pretrained=True, features_only=True, out_indices=(3,))
+        except Exception as error:  # the hub's client raises many kinds
+            raise UserError(
+                f"could not get the pretrained weights of {name} ({' '.join(str(error).split())[:200]}). "
+                "Connect to huggingface.co, or name another ResNet, such as --set backbone=resnet50.a1_in1k"
+            ) from error
+        # In a list, to stay out of the state and of `train()`.
+        self._networks = [network.eval().to(memory_format=torch.channels_last)]
+        self.channels = network.feature_info.channels()[0] + _WAVES
+        self.name = name
+        levels = torch.tensor([network.pretrained_cfg[key] for key in ("mean", "std")]) * 255
+        self.register_buffer("levels", levels, persistent=False)
+        self.register_buffer("places", position_waves(_PLACES, _WAVES).bfloat16(), persistent=False)
+        self.register_buffer("digest", torch.tensor(list(_digest(network)), dtype=torch.uint8))
+        self.register_load_state_dict_pre_hook(_check_digest)
+
+    @property
+    def key(self) -> str:
+        return f"{self.name}, {bytes(self.digest.tolist()).hex()}, {_arithmetic(self.digest.device)}"
+
+    @torch.no_grad()
+    def prepare(self, images: Tensor) -> Tensor:
+        device, network, (mean, deviation) = self.digest.device, self._networks[0], self.levels
+        if next(network.parameters()).device != device:
+            network.to(device)
+        pixels = ((images.flatten(0, 1).to(device, non_blocking=True) - mean) / deviation).permute(0, 3, 1, 2)
+        with autocast(device):
+            # On a CPU, one pair at a time keeps features from depending on the batch's size.
+            features = [network(own)[0].bfloat16() for own in pixels.split(2 if device.type == "cpu" else 128)]
+        patches = torch.cat(features).permute(0, 2, 3, 1).reshape(len(images), 2, self.count, -1)
+        return torch.cat([patches, self.places.expand(len(images), 2, -1, -1)], -1)
+
+
+def _arithmetic(device: torch.device) -> str:
+    return f"{choose_precision('auto', device.type)} on {device.type}"
+
+
+def _digest(network: nn.Module) -> bytes:
+    return hashlib.sha256(b"".join(own.cpu().numpy().tobytes() for own in network.state_dict().values())).digest()
+
+
+def _check_digest(backbone: FrozenResNet, state: dict[str, Tensor], prefix: str, *_: object) -> None:
+    if not state.get(f"{prefix}digest", backbone.digest).cpu().equal(backbone.digest.cpu()):
+        raise UserError(f"the weights of {backbone.name} are not those that this run was trained on")

@@ -1,0 +1,24 @@
+import pytest
+from click.testing import CliRunner
+
+import ovt
+from baselines.cli import main
+
+
+@pytest.fixture(scope="session")
+def pictures(tmp_path_factory):
+    """A dataset of 40 train and 10 test pairs."""
+    root = tmp_path_factory.mktemp("data") / "ovt"
+    ovt.render(ovt.Plan(recipe=ovt.Recipe(seed=11), pairs=50, engine="analytic"), root, quiet=True)
+    return root
+
+
+@pytest.fixture(autouse=True)
+def own_folders(tmp_path, monkeypatch):
+    monkeypatch.setenv("SGBENCH_DATA", str(tmp_path / "data"))
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def command():
+    return lambda *arguments: CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
