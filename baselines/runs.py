@@ -20,7 +20,7 @@ from sgbase.errors import UserError
 def divide(split: Split, settings: Settings) -> tuple[range, range]:
     """The indices of the pairs that validate, and of those that train."""
     held_out = min(settings.held_out, len(split) // 10)
-    return range(held_out), range(held_out, len(split))[: settings.pairs or None]
+    return range(held_out), range(held_out, len(split))[: settings.examples or None]
 
 
 def describe_data(split: Split, settings: Settings) -> dict[str, Any]:

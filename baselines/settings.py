@@ -26,7 +26,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     decay: bool = True  # whether it then falls in a straight line to zero
     weight_decay: Weight = 0.05
     clip: Weight = 1.0  # the largest norm of the gradient, or 0 for no limit
-    pairs: CountOrZero = 0  # train on at most this many, or 0 for all
+    examples: CountOrZero = 0  # train on at most this many, or 0 for all
     held_out: CountOrZero = 1000  # the train split's first pairs validate; never more than a tenth of it
     validations: CountOrZero = 10  # in the whole run
     precision: Literal["auto", "float32", "bfloat16"] = "auto"

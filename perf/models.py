@@ -100,7 +100,7 @@ def memory(data: Path) -> None:
     """Peak memory of 30 steps of VTGen, on 1,000 pairs and on the whole train split."""
     for pairs in (1000, 0):
         with tempfile.TemporaryDirectory() as out:
-            options = ["--steps", 30, "--set", f"pairs={pairs}", "--set", "validations=0", "--out", out]
+            options = ["--steps", 30, "--set", f"examples={pairs}", "--set", "validations=0", "--out", out]
             peak = peak_megabytes([*COMMAND, "train", "vtgen", "--data", data, *options])
             print(f"{pairs or 'all'} pairs: {peak:.0f} MB")
 

@@ -9,7 +9,7 @@ class StateReaderSettings(Settings, frozen=True, kw_only=True):
 
 
 RECIPES = {
-    "small": StateReaderSettings(steps=10_000, batch=8, learning_rate=4e-3, pairs=30_000, validations=5),
+    "small": StateReaderSettings(steps=10_000, batch=8, learning_rate=4e-3, examples=30_000, validations=5),
     # No paper describes this model. This is its size for a GPU.
     "paper": StateReaderSettings(steps=10_000, batch=64, learning_rate=3e-3, width=128, validations=5),
 }

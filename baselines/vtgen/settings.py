@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from baselines.settings import Count, Layers, Settings, Width
+from baselines.settings import CountOrZero, Layers, Settings, Width
 from sgbase.errors import UserError
 
 NAMER = "namer"
@@ -20,7 +20,7 @@ class VTGenSettings(Settings, frozen=True, kw_only=True):
 
     # A small network that is trained first, or an ImageNet ResNet by its name in timm. Either is frozen.
     backbone: Annotated[str, Meta(pattern=r"^(namer|resnet\w+\.\w+)$")] = "resnet101.tv_in1k"
-    namer_steps: Count = 4000
+    namer_steps: CountOrZero = 0  # or 0 for half of `steps`
     patches: Annotated[int, Meta(ge=1, le=48)] = 12  # of each image, that the namer keeps
 
     width: Width = 512
@@ -36,10 +36,10 @@ class VTGenSettings(Settings, frozen=True, kw_only=True):
 
     def for_namer(self) -> Settings:
         return Settings(
-            steps=self.namer_steps,
+            steps=self.namer_steps or -(-self.steps // 2),
             batch=min(self.batch, 32),
             learning_rate=4e-3,
-            pairs=min(self.pairs or _NAMER_PAIRS, _NAMER_PAIRS),
+            examples=min(self.examples or _NAMER_PAIRS, _NAMER_PAIRS),
             held_out=self.held_out,
             validations=0,
             precision=self.precision,

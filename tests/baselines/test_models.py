@@ -23,7 +23,7 @@ def device(request):
 @pytest.fixture(scope="module", params=baselines.MODELS)
 def overfitted(request, device, pictures, tmp_path_factory):
     out = tmp_path_factory.mktemp("run")
-    settings = {"pairs": FEW, "held_out": 0, "batch": FEW, "steps": 150}
+    settings = {"examples": FEW, "held_out": 0, "batch": FEW, "steps": 150}
     settings |= {"namer_steps": 30} if request.param == "vtgen" else {}
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SGBENCH_DATA", str(out))
