@@ -1,5 +1,6 @@
 """A run's files. Each is one safetensors file, with a JSON record of the run in its header, so loading runs no code."""
 
+import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import msgspec
 import safetensors.torch
 from safetensors import SafetensorError, safe_open
+from torch import nn
 from torch.optim import Optimizer
 
 from baselines.model import Learner, Tensors
@@ -29,6 +31,8 @@ class Record(msgspec.Struct, kw_only=True):
     seed: int
     settings: dict[str, Any]
     data: dict[str, Any]
+    shape: dict[str, Any] = {}  # what the model takes beside its settings, such as its vocabulary
+    entities: str | None = None  # the path that a detector's output came from
     step: int = 0  # that have been taken
     compute: list[dict[str, Any]] = []  # seconds of training, for each kind of hardware that took part
     validation: dict[str, float] = {}  # the latest metrics on held-out pairs
@@ -38,6 +42,11 @@ class _Versioned(msgspec.Struct):
     format: int
 
 
+def digest(network: nn.Module) -> bytes:
+    """A hash of the weights."""
+    return hashlib.sha256(b"".join(own.cpu().numpy().tobytes() for own in network.state_dict().values())).digest()
+
+
 def save(path: Path, record: Record, model: Learner, optimizers: Sequence[Optimizer] = ()) -> None:
     tensors = dict(model.state_dict())
     for place, optimizer in enumerate(optimizers):
@@ -45,6 +54,14 @@ def save(path: Path, record: Record, model: Learner, optimizers: Sequence[Optimi
             tensors |= {f"{_OPTIMIZER}{place}/{number}/{name}": value for name, value in state.items()}
     plain = {name: value.cpu().contiguous() for name, value in tensors.items()}
     write_atomic(path, safetensors.torch.save(plain, {_RECORD: msgspec.json.encode(record).decode()}))
+
+
+def holds_run(path: Path) -> bool:
+    try:
+        with safe_open(path, "pt") as file:
+            return _RECORD in (file.metadata() or {})
+    except SafetensorError:
+        return False
 
 
 def read(path: Path) -> tuple[Record, Tensors]:

@@ -5,6 +5,7 @@ import logging
 import os
 import platform
 from contextlib import AbstractContextManager, nullcontext
+from functools import cache
 
 import torch
 from lightning_fabric import Fabric
@@ -30,6 +31,7 @@ def choose_device(wanted: str) -> str:
     return wanted
 
 
+@cache
 def choose_precision(wanted: str, device: str) -> str:
     """`auto` is bfloat16 where the hardware computes in it. Where it is emulated, it is slower than float32."""
     if wanted != "auto":
@@ -42,9 +44,14 @@ def choose_precision(wanted: str, device: str) -> str:
     return "bfloat16" if native else "float32"
 
 
-def autocast(device: torch.device) -> torch.autocast:
-    """The `auto` precision, for a frozen network."""
-    return torch.autocast(device.type, torch.bfloat16, enabled=choose_precision("auto", device.type) == "bfloat16")
+def autocast(device: torch.device, precision: str = "auto") -> torch.autocast:
+    """Fabric's own mixed precision would also round a model's inputs, such as boxes."""
+    return torch.autocast(device.type, torch.bfloat16, enabled=choose_precision(precision, device.type) == "bfloat16")
+
+
+def describe_arithmetic(device: torch.device) -> str:
+    """What, beside its weights, decides the results of a frozen network."""
+    return f"{choose_precision('auto', device.type)} on {device.type}"
 
 
 def describe_device(device: str) -> str:
@@ -74,7 +81,7 @@ def reading_processes(fabric: Fabric) -> int:
     return min(max(usable_cores() // sharing - 1, 0), _MAX_READERS)
 
 
-def start_fabric(device: str, precision: str) -> Fabric:
+def start_fabric(device: str) -> Fabric:
     """One process, or this one's share of those that `torchrun` or `srun` started."""
     variables = os.environ
     if "TORCHELASTIC_RUN_ID" in variables:
@@ -88,7 +95,6 @@ def start_fabric(device: str, precision: str) -> Fabric:
         strategy="ddp" if processes > 1 else "auto",
         devices=processes // nodes,
         num_nodes=nodes,
-        precision="bf16-mixed" if precision == "bfloat16" else "32-true",
         # A lone process inside a larger Slurm job must not take that job's size for its own.
         plugins=None if processes > 1 else [LightningEnvironment()],
     )

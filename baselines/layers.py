@@ -9,6 +9,7 @@ from ovt.vocabulary import COLORS, MATERIALS, SHAPES
 
 _GROUPS = (len(COLORS), len(MATERIALS), len(SHAPES))
 ATTRIBUTES = sum(_GROUPS)
+_IMAGENET_LEVELS = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]]) * 255
 
 
 def identity_log_probabilities(logits: Tensor) -> Tensor:
@@ -22,6 +23,12 @@ def centred_pixels(images: Tensor) -> Tensor:
     device = images.device.type
     dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else torch.float32
     return images.flatten(0, 1).permute(0, 3, 1, 2).to(dtype).sub_(128).mul_(1 / 64)  # exact in bfloat16 too
+
+
+def imagenet_pixels(images: Tensor) -> Tensor:
+    """From uint8 (images, height, width, 3) to (images, 3, height, width), as ImageNet's networks take them."""
+    mean, deviation = _IMAGENET_LEVELS.to(images.device, non_blocking=True)
+    return ((images - mean) / deviation).permute(0, 3, 1, 2)
 
 
 def convolution(inputs: int, outputs: int, kernel: int = 3, stride: int = 1, batch_norm: bool = True) -> nn.Module:

@@ -1,41 +1,25 @@
 """What the trainer asks of a model."""
 
-from abc import ABC, abstractmethod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import numpy as np
 from torch import Tensor, nn
 
 from baselines.settings import Settings
-from ovt.graph import Graph
-from ovt.scene import Pair
 
 Tensors = dict[str, Tensor]
+Batch = dict[str, Any]  # `INPUTS`, which go to `forward`, and whatever else the loss needs
+INPUTS = "inputs"
 
 
-class Learner(nn.Module, ABC):
-    """Pictures go through `prepare`, `forward` and `loss`. The first axis always counts pairs."""
+class Learner(nn.Module):
+    """`forward` gives `Tensors`, which go to `loss`."""
 
-    @property
-    @abstractmethod
-    def cache_key(self) -> str:
-        """Names all that decides the results of `prepare` and `targets`, which are cached under it."""
+    def loss(self, outputs: Tensors, batch: Batch) -> Tensors:
+        """Terms to add up. Each is a mean over examples, so that processes that share a batch train as one does."""
+        return outputs
 
-    def prepare(self, images: Tensor) -> Tensor:
-        """The part that does not learn. `images` is uint8, (pairs, 2, 240, 320, 3), on the CPU."""
-        return images
-
-    @staticmethod
-    @abstractmethod
-    def targets(pair: Pair) -> dict[str, np.ndarray]:
-        """What the loss needs of a pair's labels, in arrays whose shapes never vary."""
-
-    @abstractmethod
-    def forward(self, inputs: Tensor) -> Tensors: ...
-
-    @abstractmethod
-    def loss(self, outputs: Tensors, targets: Tensors) -> Tensors:
-        """Terms to add up. Each is a mean over pairs, so that processes that share a batch train as one does."""
+    def earlier_stages(self) -> list["Stage"]:
+        return []
 
 
 class Stage(NamedTuple):
@@ -46,10 +30,5 @@ class Stage(NamedTuple):
     settings: Settings
 
 
-class Model(Learner):
-    def earlier_stages(self) -> list[Stage]:
-        return []
-
-    @abstractmethod
-    def decode(self, outputs: Tensors) -> list[Graph]:
-        """Each pair's answer, from float32 outputs on the CPU."""
+def in_float32(outputs: Tensors) -> Tensors:
+    return {name: value.float() if value.is_floating_point() else value for name, value in outputs.items()}

@@ -15,7 +15,8 @@ def make_optimizers(parameters: list[nn.Parameter], settings: Settings) -> list[
         hidden = settings.optimizer == "muon" and own.ndim == 2 and min(own.shape) >= _NARROWEST_MATRIX
         groups[0 if hidden else 1 if own.ndim > 1 else 2].append(own)
     decay = settings.weight_decay
-    adam = optim.AdamW([{"params": decayed}, {"params": plain, "weight_decay": 0.0}], weight_decay=decay, fused=True)
+    others: list[dict[str, object]] = [{"params": decayed}, {"params": plain, "weight_decay": 0.0}]
+    adam = optim.AdamW(others, weight_decay=decay, fused=True)
     return [adam, optim.Muon(matrices, weight_decay=decay, adjust_lr_fn="match_rms_adamw")] if matrices else [adam]
 
 

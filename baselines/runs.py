@@ -3,37 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
-import msgspec
 from filelock import FileLock, Timeout
 
 from baselines import checkpoints
 from baselines.checkpoints import CHECKPOINT, WEIGHTS, Record
 from baselines.model import Tensors
-from baselines.settings import Settings
-from ovt.dataset import Split
-from ovt.presets import preset_name
 from sgbase.errors import UserError
-
-
-def divide(split: Split, settings: Settings) -> tuple[range, range]:
-    """The indices of the pairs that validate, and of those that train."""
-    held_out = min(settings.held_out, len(split) // 10)
-    return range(held_out), range(held_out, len(split))[: settings.examples or None]
-
-
-def describe_data(split: Split, settings: Settings) -> dict[str, Any]:
-    validating, training = divide(split, settings)
-    fingerprint = split.fingerprint()
-    return {
-        "preset": preset_name(fingerprint),
-        "fingerprint": fingerprint,
-        "pairs": len(training),
-        "held_out": len(validating),
-        "size": list(split.manifest.size),
-        "engine": msgspec.to_builtins(split.manifest.engine),
-    }
 
 
 @contextmanager

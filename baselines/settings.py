@@ -1,7 +1,7 @@
 """What can be set for every model. A recipe is a full set of values, and `--set` changes single ones."""
 
 from collections.abc import Mapping
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, ClassVar, Literal, TypeVar
 
 import msgspec
 from msgspec import Meta
@@ -14,25 +14,34 @@ Count = Annotated[int, Meta(ge=1, le=10**9)]
 CountOrZero = Annotated[int, Meta(ge=0, le=10**9)]
 Layers = Annotated[int, Meta(ge=1, le=24)]
 Width = Annotated[int, Meta(ge=8, le=2048, multiple_of=8)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+Dropout = Annotated[float, Meta(ge=0, lt=1)]
 Weight = Annotated[float, Meta(ge=0, le=1e30)]
 
 
-class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    steps: Count
-    batch: Annotated[int, Meta(ge=1, le=65_536)]  # pairs a step, over all processes
-    learning_rate: Weight
-    optimizer: Literal["adamw", "muon"] = "adamw"
-    warmup: Annotated[float, Meta(ge=0, le=1)] = 0.05  # the share of steps over which the rate rises
-    decay: bool = True  # whether it then falls in a straight line to zero
-    weight_decay: Weight = 0.05
-    clip: Weight = 1.0  # the largest norm of the gradient, or 0 for no limit
-    examples: CountOrZero = 0  # train on at most this many, or 0 for all
-    held_out: CountOrZero = 1000  # the train split's first pairs validate; never more than a tenth of it
-    validations: CountOrZero = 10  # in the whole run
+class BaseSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    LATE: ClassVar[tuple[str, ...]] = ()  # those that can be changed after training
+
+    examples: CountOrZero = 0  # train on at most this many pairs or photos, or 0 for all
+    held_out: CountOrZero = 1000  # validate on at most this many
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
 
 
-S = TypeVar("S", bound=Settings)
+class Settings(BaseSettings, frozen=True, kw_only=True):
+    """Of a model that learns by gradient steps."""
+
+    steps: Count
+    batch: Annotated[int, Meta(ge=1, le=65_536)]  # examples a step, over all processes
+    learning_rate: Weight
+    optimizer: Literal["adamw", "muon"] = "adamw"
+    warmup: Share = 0.05  # of the steps, over which the rate rises
+    decay: bool = True  # whether it then falls in a straight line to zero
+    weight_decay: Weight = 0.05
+    clip: Weight = 1.0  # the largest norm of the gradient, or 0 for no limit
+    validations: CountOrZero = 10  # in the whole run
+
+
+S = TypeVar("S", bound=BaseSettings)
 
 
 def changed(settings: S, changes: Mapping[str, object]) -> S:

@@ -12,12 +12,12 @@ from pathlib import Path
 import click
 import numpy as np
 import torch
+from baselines.images import image_paths
 from PIL import Image
 
 import baselines
 import ovt
 from baselines.hardware import choose_precision, start_fabric
-from baselines.images import image_paths
 from baselines.model import Model, Tensors
 from baselines.training import Trainer
 from perf.commands import peak_megabytes, seconds

@@ -5,7 +5,8 @@ import torch
 from torch import Tensor, nn
 
 from baselines.layers import Residual, centred_pixels, convolution
-from baselines.model import Model, Tensors
+from baselines.model import Tensors
+from baselines.pairs.model import PairModel
 from baselines.state_reader.cells import CHANNELS, FOUND, STRIDE, cell_losses, find_objects, object_rows
 from baselines.state_reader.pairing import likeliest_graph
 from baselines.state_reader.settings import StateReaderSettings
@@ -13,7 +14,7 @@ from ovt.graph import Graph
 from ovt.scene import FRAME, Pair
 
 
-class StateReader(Model):
+class StateReader(PairModel):
     cache_key = "state-reader 1"
 
     def __init__(self, settings: StateReaderSettings) -> None:

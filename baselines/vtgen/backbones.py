@@ -1,14 +1,15 @@
 """VTGen's frozen backbones. Each turns pictures into patches: bfloat16, (pairs, 2, patches, channels)."""
 
-import hashlib
 import math
 from typing import Self
 
 import torch
 from torch import Tensor, nn
 
-from baselines.hardware import autocast, choose_precision
-from baselines.layers import position_waves
+from baselines.checkpoints import digest
+from baselines.hardware import autocast, describe_arithmetic
+from baselines.layers import imagenet_pixels, position_waves
+from baselines.resnets import make_resnet
 from baselines.vtgen import namer
 from sgbase.errors import UserError
 
@@ -32,7 +33,8 @@ class NamedPatches(nn.Module):
 
     @property
     def key(self) -> str:
-        return f"{self.count} named patches, {_digest(self.namer).hex()}, {_arithmetic(self.namer.head.weight.device)}"
+        arithmetic = describe_arithmetic(self.namer.head.weight.device)
+        return f"{self.count} named patches, {digest(self.namer).hex()}, {arithmetic}"
 
     @torch.no_grad()
     def prepare(self, images: Tensor) -> Tensor:
@@ -68,54 +70,35 @@ class FrozenResNet(nn.Module):
     """Every patch of an ImageNet ResNet's `layer3`. A run stores the digest of its weights, and not the weights."""
 
     digest: Tensor
-    levels: Tensor
     places: Tensor
     count = len(_PLACES)
 
     def __init__(self, name: str) -> None:
-        import timm
-
         super().__init__()
-        try:
-            network = timm.create_model(name, pretrained=True, features_only=True, out_indices=(3,))
-        except Exception as error:  # the hub's client raises many kinds
-            raise UserError(
-                f"could not get the pretrained weights of {name} ({' '.join(str(error).split())[:200]}). "
-                "Connect to huggingface.co, or name another ResNet, such as --set backbone=resnet50.a1_in1k"
-            ) from error
+        network = make_resnet(name, features_only=True, out_indices=(3,))
         # In a list, to stay out of the state and of `train()`.
         self._networks = [network.eval().to(memory_format=torch.channels_last)]
         self.channels = network.feature_info.channels()[0] + _WAVES
         self.name = name
-        levels = torch.tensor([network.pretrained_cfg[key] for key in ("mean", "std")]) * 255
-        self.register_buffer("levels", levels, persistent=False)
         self.register_buffer("places", position_waves(_PLACES, _WAVES).bfloat16(), persistent=False)
-        self.register_buffer("digest", torch.tensor(list(_digest(network)), dtype=torch.uint8))
+        self.register_buffer("digest", torch.tensor(list(digest(network)), dtype=torch.uint8))
         self.register_load_state_dict_pre_hook(_check_digest)
 
     @property
     def key(self) -> str:
-        return f"{self.name}, {bytes(self.digest.tolist()).hex()}, {_arithmetic(self.digest.device)}"
+        return f"{self.name}, {bytes(self.digest.tolist()).hex()}, {describe_arithmetic(self.digest.device)}"
 
     @torch.no_grad()
     def prepare(self, images: Tensor) -> Tensor:
-        device, network, (mean, deviation) = self.digest.device, self._networks[0], self.levels
+        device, network = self.digest.device, self._networks[0]
         if next(network.parameters()).device != device:
             network.to(device)
-        pixels = ((images.flatten(0, 1).to(device, non_blocking=True) - mean) / deviation).permute(0, 3, 1, 2)
+        pixels = imagenet_pixels(images.flatten(0, 1).to(device, non_blocking=True))
         with autocast(device):
             # On a CPU, one pair at a time keeps features from depending on the batch's size.
             features = [network(own)[0].bfloat16() for own in pixels.split(2 if device.type == "cpu" else 128)]
         patches = torch.cat(features).permute(0, 2, 3, 1).reshape(len(images), 2, self.count, -1)
         return torch.cat([patches, self.places.expand(len(images), 2, -1, -1)], -1)
-
-
-def _arithmetic(device: torch.device) -> str:
-    return f"{choose_precision('auto', device.type)} on {device.type}"
-
-
-def _digest(network: nn.Module) -> bytes:
-    return hashlib.sha256(b"".join(own.cpu().numpy().tobytes() for own in network.state_dict().values())).digest()
 
 
 def _check_digest(backbone: FrozenResNet, state: dict[str, Tensor], prefix: str, *_: object) -> None:

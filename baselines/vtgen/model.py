@@ -4,7 +4,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from baselines.model import Model, Stage, Tensors
+from baselines.hardware import fastest_attention
+from baselines.model import Stage, Tensors
+from baselines.pairs.model import PairModel
 from baselines.vtgen import fields
 from baselines.vtgen.backbones import FrozenResNet, NamedPatches
 from baselines.vtgen.decoders import Pairing, decoder, layer_options, self_attention
@@ -15,7 +17,7 @@ from ovt.scene import Pair
 from sgbase.errors import UserError
 
 
-class VTGen(Model):
+class VTGen(PairModel):
     ordered_pairs: Tensor
 
     def __init__(self, settings: VTGenSettings) -> None:
@@ -53,6 +55,10 @@ class VTGen(Model):
 
     def forward(self, inputs: Tensor) -> Tensors:
         """`nodes` is (pairs, queries, logits), and `edges` is (pairs, queries, queries)."""
+        with fastest_attention(inputs.device.type):
+            return self._read(inputs)
+
+    def _read(self, inputs: Tensor) -> Tensors:
         patches = self.projection(inputs.float()) + self.moments
         memory = self.encoder(patches.flatten(1, 2))
         queries = (self.content_encoder(self.contents).sum(1) / 2).expand(len(inputs), -1, -1)

@@ -10,7 +10,8 @@ from PIL import Image
 from torch import Tensor, nn
 
 from baselines.layers import ATTRIBUTES, Residual, centred_pixels, convolution, identity_log_probabilities
-from baselines.model import Learner, Tensors
+from baselines.model import Tensors
+from baselines.pairs.model import PairLearner
 from baselines.vtgen import fields
 from ovt.scene import Pair
 from ovt.vocabulary import IDENTITIES, NAMES, NONE
@@ -20,7 +21,7 @@ CHANNELS = 96
 OBJECT, SUPPORT = slice(1, 1 + ATTRIBUTES), slice(1 + ATTRIBUTES, 1 + ATTRIBUTES + fields.PLACE_LOGITS)
 
 
-class Namer(Learner):
+class Namer(PairLearner):
     cache_key = "namer 1"
 
     def __init__(self) -> None:

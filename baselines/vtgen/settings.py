@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from baselines.settings import CountOrZero, Layers, Settings, Width
+from baselines.settings import CountOrZero, Dropout, Layers, Settings, Width
 from sgbase.errors import UserError
 
 NAMER = "namer"
@@ -28,7 +28,7 @@ class VTGenSettings(Settings, frozen=True, kw_only=True):
     query_layers: Layers = 1
     queries: Annotated[int, Meta(ge=2, le=16)] = 4
     products: bool = False  # squared ReLUs, and products within a pair of queries, which help to compare two things
-    dropout: Annotated[float, Meta(ge=0, lt=1)] = 0.1
+    dropout: Dropout = 0.1
 
     def __post_init__(self) -> None:
         if self.width % self.heads:

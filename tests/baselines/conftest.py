@@ -1,8 +1,16 @@
 import pytest
+import torch
 from click.testing import CliRunner
 
 import ovt
 from baselines.cli import main
+
+GPU = pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU"))
+
+
+@pytest.fixture(scope="session", params=["cpu", GPU])
+def device(request):
+    return request.param
 
 
 @pytest.fixture(scope="session")

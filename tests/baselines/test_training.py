@@ -13,8 +13,10 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import baselines
 import ovt
-from baselines import checkpoints, examples, runs
-from baselines.examples import Examples, batch_indices
+from baselines import checkpoints, runs
+from baselines.course import batch_indices
+from baselines.pairs import examples
+from baselines.pairs.examples import Examples
 from sgbase.errors import UserError
 
 TINY = {"batch": 4, "width": 32, "encoder_layers": 1, "query_layers": 1, "validations": 2, "namer_steps": 2}
@@ -82,13 +84,14 @@ def test_training_needs_no_test_split_and_logs_validation(pictures, tmp_path):
 
 
 def test_each_epoch_holds_every_training_pair_once_and_no_held_out_one(pictures):
-    held_out, training = runs.divide(ovt.Split(pictures, "train"), baselines.MODELS["vtgen"].recipes["small"])
+    entry = baselines.MODELS["vtgen"]
+    training = entry.open_course(pictures, entry.recipes["small"]).training
     seen = [index for step in range(9) for index in batch_indices(training, 8, 0, step)]
-    assert sorted(seen[:36]) == sorted(seen[36:]) == [index for index in range(40) if index not in held_out]
+    assert sorted(seen[:36]) == sorted(seen[36:]) == list(range(4, 40))
     assert seen[:36] != seen[36:] and seen[:8] != batch_indices(training, 8, 1, 0)
 
 
-@pytest.mark.parametrize("name", baselines.MODELS)
+@pytest.mark.parametrize("name", ["vtgen", "state-reader"])
 def test_the_cache_gives_the_same_batches_and_follows_the_data(name, pictures, tmp_path, monkeypatch):
     root = shutil.copytree(pictures, tmp_path / "copy")
     entry = baselines.MODELS[name]

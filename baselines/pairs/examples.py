@@ -3,27 +3,25 @@
 import hashlib
 import os
 import shutil
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
-from functools import lru_cache, partial
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import torch
-from torch.utils.data import DataLoader, Dataset
 
-from baselines.images import check_has_images, image_paths, read_pairs
-from baselines.model import Learner, Tensors
+from baselines.course import Batches, Read, in_chunks, read_ahead
+from baselines.model import INPUTS, Tensors
+from baselines.pairs.images import image_paths, read_pairs
+from baselines.pairs.model import PairLearner
 from ovt.dataset import Split
 from ovt.folders import FOLDER_SIZE, LABELS, folder_name, folder_ranges
-from ovt.running.threads import threaded_map
 from ovt.scene import Pair
 from sgbase.console import note, progress_bar
-from sgbase.errors import UserError
 from sgbase.files import atomic_writer, data_root
 
-INPUTS = "inputs"
 _DISK_SHARE = 0.5  # the most that a cache takes of the free space
 _CHUNK = 50  # pairs prepared at once
 
@@ -33,13 +31,12 @@ _Kinds = dict[str, tuple[torch.dtype, torch.Size, int]]  # each field's type, sh
 class Examples:
     """The first `count` pairs of a split. A batch is the same whether or not it comes from the cache."""
 
-    def __init__(self, model: Learner, split: Split, count: int) -> None:
-        check_has_images(split)
+    def __init__(self, model: PairLearner, split: Split, count: int) -> None:
         self._model, self._split = model, split
         self._folders = folder_ranges(count)
         self._files = [data_root() / "cache" / f"{self._key(indices)}.rows" for indices in self._folders]
         self._cached = False
-        self._read: Callable[[Sequence[int]], Tensors] = partial(_read_pairs, split, model.targets)
+        self._read: Read = partial(_read_pairs, split, model.targets)
         self._kinds = {name: (own.dtype, own.shape[1:], own.nbytes) for name, own in self.batch([0]).items()}
         self._row_bytes = sum(size for _, _, size in self._kinds.values())
 
@@ -54,7 +51,7 @@ class Examples:
             note(f"A cache would take {size}, over half of the free space in {folder}, so there is none.")
         elif missing:
             note(f"Caching {size} of inputs in {folder}, which can be deleted between runs.")
-            chunks = [[own[start : start + _CHUNK] for start in range(0, len(own), _CHUNK)] for own, _ in missing]
+            chunks = [in_chunks(indices, _CHUNK) for indices, _ in missing]
             with progress_bar("Caching", pairs) as advance, closing(self.batches(chain(*chunks), workers)) as batches:
                 for own, (_, path) in zip(chunks, missing, strict=True):
                     with atomic_writer(path) as file:
@@ -70,17 +67,10 @@ class Examples:
     def batch(self, indices: Sequence[int]) -> Tensors:
         return self._prepared(self._read(indices))
 
-    def batches(self, lists: Iterable[Sequence[int]], workers: int = 0) -> Generator[Tensors, None, None]:
-        """Made a little ahead, in another thread. Only `workers` processes can read fast enough for a GPU."""
-        if not workers:
-            return threaded_map(self.batch, lists, 1)
-        pinned = torch.cuda.is_available()
-        loader = DataLoader(_Reading(self._read), None, sampler=lists, num_workers=workers, pin_memory=pinned)
-        return threaded_map(self._prepared, loader, 1)
+    def batches(self, lists: Iterable[Sequence[int]], workers: int = 0) -> Batches:
+        return read_ahead(self._read, lists, workers, self._prepared)
 
-    def _prepared(self, read: Tensors | UserError) -> Tensors:
-        if isinstance(read, UserError):
-            raise read
+    def _prepared(self, read: Tensors) -> Tensors:
         return read if self._cached else {**read, INPUTS: self._model.prepare(read[INPUTS])}
 
     def _missing(self) -> list[tuple[range, Path]]:
@@ -97,17 +87,6 @@ class Examples:
         stats = map(os.stat, (path for index in indices for path in image_paths(self._split, index)))
         description = (self._model.cache_key, [(own.st_size, own.st_mtime_ns) for own in stats])
         return hashlib.sha256(repr(description).encode() + labels.read_bytes()).hexdigest()[:32]
-
-
-class _Reading(Dataset[Tensors | UserError]):
-    def __init__(self, read: Callable[[Sequence[int]], Tensors]) -> None:
-        self._read = read
-
-    def __getitem__(self, indices: Sequence[int]) -> Tensors | UserError:
-        try:
-            return self._read(indices)
-        except UserError as error:  # which the loader would raise with a traceback in its message
-            return error
 
 
 def _read_pairs(split: Split, targets: Callable[[Pair], dict[str, np.ndarray]], indices: Sequence[int]) -> Tensors:
@@ -127,17 +106,6 @@ def _read_rows(files: list[Path], kinds: _Kinds, indices: Sequence[int]) -> Tens
             for field in fields:
                 file.readinto(field[row])
     return batch
-
-
-def batch_indices(pairs: range, batch: int, seed: int, step: int) -> list[int]:
-    """The pairs of one step. They depend on nothing else, so a run can resume anywhere, with any processes."""
-    places = (divmod(place, len(pairs)) for place in range(step * batch, (step + 1) * batch))
-    return [pairs[_shuffled(len(pairs), seed, epoch)[place]] for epoch, place in places]
-
-
-@lru_cache(maxsize=2)
-def _shuffled(count: int, seed: int, epoch: int) -> np.ndarray:
-    return np.random.default_rng((seed, epoch)).permutation(count)
 
 
 def _as_bytes(tensor: torch.Tensor) -> np.ndarray:

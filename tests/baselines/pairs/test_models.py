@@ -1,4 +1,4 @@
-"""What holds for every model in the list."""
+"""What holds for every model of OVT."""
 
 import json
 import shutil
@@ -11,16 +11,11 @@ import baselines
 import leaderboard
 import ovt
 
-DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU"))]
+MODELS = [name for name, entry in baselines.MODELS.items() if entry.benchmark == "OVT"]
 FEW = 3
 
 
-@pytest.fixture(scope="module", params=DEVICES)
-def device(request):
-    return request.param
-
-
-@pytest.fixture(scope="module", params=baselines.MODELS)
+@pytest.fixture(scope="module", params=MODELS)
 def overfitted(request, device, pictures, tmp_path_factory):
     out = tmp_path_factory.mktemp("run")
     settings = {"examples": FEW, "held_out": 0, "batch": FEW, "steps": 150}
@@ -59,7 +54,7 @@ def test_a_submission_says_where_it_came_from(overfitted, pictures, command, tmp
     assert leaderboard.evaluate("preds.json", pictures).provenance == provenance
 
 
-@pytest.mark.parametrize("model", baselines.MODELS)
+@pytest.mark.parametrize("model", MODELS)
 def test_the_paper_recipe_takes_steps(model, device, pictures, tmp_path):
     """ResNet-50 stands in for ResNet-101, which has the same `layer3` features and twice the download."""
     settings = {"batch": 2, "held_out": 2, "validations": 1}

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from PIL import Image, ImageOps
 
+from baselines.pictures import in_rgb, opened
 from ovt.dataset import Split
 from ovt.folders import MOMENTS, image_name
 from ovt.running.threads import threaded_map
@@ -19,13 +20,10 @@ _MAX_THREADS = 16
 
 def read_image(path: StrPath) -> np.ndarray:
     """A picture of another size is scaled, and cut about its centre, which undoes `ovt render --size`."""
-    try:
-        with Image.open(path, formats=["PNG", "JPEG", "WEBP", "BMP", "TIFF", "GIF"]) as file:
-            ImageOps.exif_transpose(file, in_place=True)
-            image = file if file.mode == "RGB" else file.convert("RGB")
-            return np.asarray(image if image.size == FRAME else ImageOps.fit(image, FRAME, Image.Resampling.LANCZOS))
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
-        raise UserError(f"{path}: {getattr(error, 'strerror', None) or f'not a whole picture ({error})'}") from error
+    with opened(path) as file:
+        ImageOps.exif_transpose(file, in_place=True)
+        image = in_rgb(file)
+        return np.asarray(image if image.size == FRAME else ImageOps.fit(image, FRAME, Image.Resampling.LANCZOS))
 
 
 def check_has_images(split: Split) -> None:

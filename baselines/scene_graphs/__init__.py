@@ -1,0 +1,1 @@
+"""What all models of scene graphs share: photos, entities, batches and submissions."""
