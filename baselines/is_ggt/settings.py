@@ -1,12 +1,13 @@
 """IS-GGT's options and recipes."""
 
+import math
 from typing import Annotated, Literal
 
 from msgspec import Meta
 from msgspec.structs import replace
 
-from baselines.scene_graphs.settings import Entities, Exponent
-from baselines.settings import Count, CountOrZero, Dropout, Layers, Settings, Share, Weight, Width
+from baselines.scene_graphs.settings import Balance, Entities
+from baselines.settings import Count, Dropout, Layers, Settings, Share, Weight, Width
 from sgbase.errors import UserError
 
 NO_VECTORS, LEARNED_VECTORS = "none", "learned"
@@ -25,10 +26,10 @@ class ISGGTSettings(Settings, frozen=True, kw_only=True):
 
     max_edges: Count = 250
     max_entities: Entities = 64
-    class_weights: Exponent = 1.0  # the loss weighs a predicate by its count to minus this power
-    balance: Exponent = 0.0  # and predictions do by this one
+    class_weights: Annotated[float, Meta(ge=0, le=2)] = 1.0  # the loss divides by a predicate's count to this power
+    balance: Balance = 0.0
 
-    sampler_steps: CountOrZero = 0  # or 0 for 2.5 times `steps`, as the paper's 50 epochs are to its 20
+    sampler_length: Annotated[float, Meta(gt=0, le=1000)] = 2.5  # times `steps`: the paper's 50 epochs to its 20
     sampler_rate: Weight = 1e-3
     sampler_layers: Layers = 6
     rows: Literal["slots", "pointer"] = "slots"
@@ -46,28 +47,30 @@ class ISGGTSettings(Settings, frozen=True, kw_only=True):
             raise UserError(f"{self.heads} heads cannot share a width of {self.width}")
 
     def for_sampler(self) -> Settings:
-        steps = self.sampler_steps or self.steps * 5 // 2
+        steps = math.ceil(self.sampler_length * self.steps)
         return replace(self, steps=steps, learning_rate=self.sampler_rate, validations=0)
 
 
 RECIPES = {
     "small": ISGGTSettings(
-        steps=1000,
+        steps=2500,
         batch=32,
         learning_rate=2e-3,
+        weight_decay=0.2,
         validations=5,
         context=False,
         vectors=LEARNED_VECTORS,
         class_weights=0.0,
-        balance=0.6,
+        balance=2.0,
+        sampler_length=0.25,
         sampler_rate=2e-3,
-        sampler_layers=2,
+        sampler_layers=1,
         rows="pointer",
         width=128,
         heads=4,
         layers=1,
         geometry=True,
-        label_dropout=0.1,
+        label_dropout=0.2,
     ),
     # 20 epochs of VG150.
     "paper": ISGGTSettings(steps=36_000, batch=32, learning_rate=1e-4, decay=False, weight_decay=0.0),

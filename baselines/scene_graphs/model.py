@@ -33,10 +33,11 @@ def predicate_counts(graphs: SceneGraphs, predicates: int) -> Tensor:
     return torch.from_numpy(graphs.relations[:, 2] - 1).bincount(minlength=predicates).clamp(min=1).float()
 
 
-def balanced(logits: Tensor, counts: Tensor, exponent: float) -> Tensor:
+def balanced(logits: Tensor, counts: Tensor, balance: float) -> Tensor:
     """From (edges, 1 + predicates) logits, the background's first, to (edges, predicates) probabilities.
 
-    Each predicate's share is divided by its count to the `exponent`. The chance of any relation stays as it was.
+    A right answer adds to mean recall in inverse proportion to its predicate's count, so each share is weighted by
+    what it would add to R + `balance` * mR. The chance of any relation stays as it was.
     """
     related = 1 - logits.float().softmax(1)[:, :1]
-    return related * (logits[:, 1:].float() - exponent * counts.log()).softmax(1)
+    return related * (logits[:, 1:].float() + (balance * counts.mean() / counts).log1p()).softmax(1)

@@ -31,7 +31,7 @@ def scores(run, data, task="predcls", **options):
 @pytest.fixture(scope="module")
 def run(vg, detector, device, tmp_path_factory):
     out = tmp_path_factory.mktemp("run")
-    settings = {"steps": 200, "sampler_steps": 100, "batch": 16, "width": 64, "dropout": 0, "label_dropout": 0}
+    settings = {"steps": 200, "sampler_length": 0.5, "batch": 16, "width": 64, "dropout": 0, "label_dropout": 0}
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SGBENCH_DATA", str(out))
         baselines.train("is-ggt", vg, out, entities=detector, device=device, settings=settings | {"validations": 1})
@@ -149,7 +149,7 @@ def test_a_stopped_run_resumes_to_the_same_weights(vg, write_truth, tiny, monkey
     options = {
         "entities": write_truth("entities"),
         "device": "cpu",
-        "settings": tiny | {"steps": 6, "sampler_steps": 4},
+        "settings": tiny | {"steps": 6, "sampler_length": 0.6},
     }
     baselines.train("is-ggt", vg, "whole", **options)
     step, left = training.Trainer.step, iter(range(100))
