@@ -3,22 +3,29 @@
 python -m perf.models training DATA | predicting DATA | memory DATA
 """
 
+import copy
+import os
 import sys
 import tempfile
 import time
 from collections.abc import Iterable
+from contextlib import nullcontext
 from pathlib import Path
+from unittest.mock import patch
 
 import click
 import numpy as np
 import torch
-from baselines.images import image_paths
 from PIL import Image
 
 import baselines
 import ovt
-from baselines.hardware import choose_precision, start_fabric
-from baselines.model import Model, Tensors
+from baselines.catalog import OVT
+from baselines.course import Course
+from baselines.hardware import start_fabric
+from baselines.model import Stage, Tensors
+from baselines.pairs.images import image_paths
+from baselines.pairs.model import PairLearner
 from baselines.training import Trainer
 from perf.commands import peak_megabytes, seconds
 
@@ -38,7 +45,7 @@ def steps_a_second(steps: Iterable[object]) -> float:
 
 
 class PlainPairs(torch.utils.data.Dataset):
-    def __init__(self, model: Model, split: ovt.Split) -> None:
+    def __init__(self, model: PairLearner, split: ovt.Split) -> None:
         self.model, self.split = model, split
 
     def __len__(self) -> int:
@@ -49,7 +56,7 @@ class PlainPairs(torch.utils.data.Dataset):
         return {"images": images, **self.model.targets(self.split[index])}
 
 
-def plain_loop(model: Model, split: ovt.Split, batch: int, steps: int) -> Iterable[None]:
+def plain_loop(model: PairLearner, split: ovt.Split, batch: int, steps: int) -> Iterable[None]:
     """float32, a default DataLoader and a default optimiser."""
     optimizer = torch.optim.AdamW(model.parameters())
     own: Tensors
@@ -61,23 +68,34 @@ def plain_loop(model: Model, split: ovt.Split, batch: int, steps: int) -> Iterab
 
 @main.command()
 @DATA
-@click.option("--steps", default=60, show_default=True)
-def training(data: Path, steps: int) -> None:
-    """Each `small` recipe as it trains, on one batch in memory, and in a plain loop."""
-    split = ovt.Split(data, "train")
-    for name, entry in baselines.MODELS.items():
-        settings = entry.recipes["small"]
-        fabric = start_fabric("cpu", choose_precision("auto", "cpu"))
-        trainer = Trainer(fabric, entry.build(settings), settings, split, 0)
-        trainer.prepare_data(0)
-        batch = next(trainer.batches(range(1)))
-        loaded = steps_a_second(map(trainer.step, range(steps), trainer.batches(range(steps))))
-        held = steps_a_second(trainer.step(step, batch) for step in range(steps))
-        plain = steps_a_second(plain_loop(entry.build(settings), split, settings.batch, steps // 3))
-        print(
-            f"{name}: {loaded * settings.batch:.0f} pairs a second, which is {loaded / held:.0%} of the rate in "
-            f"memory, and {loaded / plain:.1f} times a plain loop's {plain * settings.batch:.0f}"
-        )
+@click.option("--steps", default=100, show_default=True)
+@click.option("--pairs", default=4000, show_default=True, help="How many to cache, and train on.")
+def training(data: Path, steps: int, pairs: int) -> None:
+    """Each stage of each `small` recipe as it trains, on one batch in memory, and in a plain loop."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["SGBENCH_DATA"] = folder
+        for name, entry in baselines.MODELS.items():
+            if entry.benchmark == OVT:
+                settings = entry.settings("small", {"examples": pairs, "held_out": 0})
+                model = entry.build(settings)
+                for stage, learner, own in (*model.earlier_stages(), Stage(name, model, settings)):
+                    compare_loops(stage, learner, entry.open_course(data, own), ovt.Split(data, "train"), steps)
+                    learner.requires_grad_(False)
+
+
+def compare_loops(name: str, learner: PairLearner, course: Course, split: ovt.Split, steps: int) -> None:
+    fabric, settings, untouched = start_fabric("cpu"), course.settings, copy.deepcopy(learner)
+    with patch("baselines.vtgen.backbones.autocast", lambda _: nullcontext()):
+        plain = steps_a_second(plain_loop(untouched, split, settings.batch, steps // 4))
+    trainer = Trainer(fabric, learner, settings, 0)
+    course.prepare(learner, fabric, settings.steps * settings.batch)
+    (batch,) = trainer.batches(course, range(1))
+    loaded = steps_a_second(map(trainer.step, range(steps), trainer.batches(course, range(steps))))
+    held = steps_a_second(trainer.step(step, batch) for step in range(steps))
+    print(
+        f"{name}: {loaded * settings.batch:.0f} pairs a second, which is {loaded / held:.0%} of the rate in "
+        f"memory, and {loaded / plain:.1f} times a plain loop's {plain * settings.batch:.0f}"
+    )
 
 
 @main.command()

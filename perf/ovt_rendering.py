@@ -11,6 +11,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
+from statistics import median
 
 import click
 import msgspec
@@ -67,7 +68,8 @@ def speed() -> None:
     print(
         f"analytic is {default / fast:.1f} times as fast as Blender's default, and {alone / fast:.2f} times one worker"
     )
-    print(f"start-up and one pair: analytic {command_seconds(1, *analytic):.2f} s, Blender {command_seconds(1):.2f} s")
+    for name in ("analytic", "blender"):
+        print(f"start-up and one pair, {name}: {median(command_seconds(1, '--engine', name) for _ in range(5)):.2f} s")
     stream = ovt.stream_pairs(ovt.Recipe(seed=SEED), count=1001)
     next(stream)
     start = time.perf_counter()
