@@ -1,24 +1,38 @@
 """The `sgbench` command. Each subcommand imports what it needs, so that `--help` is instant."""
 
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
+import leaderboard
 import sgbase
+from leaderboard.board import SUPERVISIONS
 from leaderboard.scene_graphs.protocol import TASKS
 from leaderboard.scene_graphs.settings import Settings
-from sgbase.console import Commands, note
+from sgbase.console import Commands, note, print_table, printable
 from sgbase.errors import UserError
 
 FILE = click.Path(dir_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
+INPUT = click.Path(exists=True, path_type=Path)
+PREDICTIONS = click.argument("predictions", type=INPUT)
+FIRST = click.option(
+    "--first", type=click.IntRange(min=1), metavar="N", help="Score only the first N scenes or images."
+)
+ZERO_SHOT = click.option(
+    "--zero-shot", type=FILE, help="Zero-shot triplets, as JSON or .pytorch.  [default: those not in train]"
+)
+MAP = click.option("--map", "detection_map", is_flag=True, help="For sgdet, also give the detector's mAP at IoU 0.5.")
+JSON = click.option("--json", "json_path", type=FILE, help="Also write the result to this file.")
+BOARD = click.option("--board", type=FOLDER, default="board", show_default=True, help="The board's folder.")
 
 
-def _prediction_file(command: Callable[..., None]) -> Callable[..., None]:
-    """The argument and the options that say how to read a prediction file."""
+def _reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The options that say how to read a prediction file."""
     parameters = (
-        click.argument("predictions", type=click.Path(exists=True, path_type=Path)),
         click.option(
             "--data", type=click.Path(path_type=Path), help="The dataset.  [default: named by the submission]"
         ),
@@ -40,27 +54,36 @@ def _prediction_file(command: Callable[..., None]) -> Callable[..., None]:
 @click.group(cls=Commands)
 @click.version_option(sgbase.__version__)
 def main() -> None:
-    """Score predictions for OVT and for scene graphs."""
+    """Score predictions for OVT and for scene graphs, and keep a leaderboard of them."""
 
 
 @main.command()
-@_prediction_file
-@click.option("--first", type=click.IntRange(min=1), metavar="N", help="Score only the first N scenes or images.")
-@click.option("--zero-shot", type=FILE, help="Zero-shot triplets, as JSON or .pytorch.  [default: those not in train]")
-@click.option("--map", "detection_map", is_flag=True, help="For sgdet, also give the detector's mAP at IoU 0.5.")
-@click.option("--json", "json_path", type=FILE, help="Also write the result to this file.")
-def evaluate(predictions: Path, data: Path | None, first: int | None, json_path: Path | None, **choices: Any) -> None:
+@PREDICTIONS
+@_reading_options
+@FIRST
+@ZERO_SHOT
+@MAP
+@click.option("--intervals", is_flag=True, help="Also give bootstrap 95% intervals.")
+@JSON
+@click.option("--report", type=FILE, help="Also write an HTML page of the commonest errors and the worst cases.")
+def evaluate(
+    predictions: Path,
+    data: Path | None,
+    first: int | None,
+    intervals: bool,
+    json_path: Path | None,
+    report: Path | None,
+    **choices: Any,
+) -> None:
     """Score a submission, and print its tables.
 
     For scene graphs, PREDICTIONS may also be an eval_results.pytorch, a custom_prediction.json, or in the format of
     PyPI's sgbench.
     """
-    from leaderboard import evaluation
-
-    for name, path in (("predictions", predictions), ("zero-shot triplets", choices["zero_shot"])):
-        if json_path and path and json_path.exists() and json_path.samefile(path):
-            raise UserError(f"--json {json_path} would overwrite the {name}")
-    result = evaluation.evaluate(predictions, data, first=first, settings=Settings(**choices))
+    _check_spared(json_path, [("predictions", predictions), ("zero-shot triplets", choices["zero_shot"])])
+    result = leaderboard.evaluate(
+        predictions, data, first=first, settings=Settings(**choices), intervals=intervals, report=report
+    )
     if json_path:
         result.save(json_path)
     if result.task == "ovt":
@@ -68,12 +91,116 @@ def evaluate(predictions: Path, data: Path | None, first: int | None, json_path:
     else:
         from leaderboard.scene_graphs.tables import print_tables
     print_tables(result)
+    if result.intervals:
+        rows = [
+            (name, *(f"{own:.2f}" for own in (result.metrics[name], *ends))) for name, ends in result.intervals.items()
+        ]
+        print_table("95% intervals", ("Metric", "%", "From", "To"), rows)
     for text in result.notes:
         click.echo(text)
 
 
+def _check_spared(json_path: Path | None, inputs: list[tuple[str, Path | None]]) -> None:
+    for name, path in inputs:
+        if json_path and path and json_path.exists() and json_path.samefile(path):
+            raise UserError(f"--json {json_path} would overwrite the {name}")
+
+
 @main.command()
-@_prediction_file
+@click.argument("a", type=INPUT)
+@click.argument("b", type=INPUT)
+@_reading_options
+@FIRST
+@ZERO_SHOT
+@JSON
+def compare(a: Path, b: Path, data: Path | None, first: int | None, json_path: Path | None, **choices: Any) -> None:
+    """Give the paired difference A - B, its 95% interval, and the patterns or predicates that account for it."""
+    from leaderboard.comparison import print_comparison
+    from sgbase.jsonio import write_json
+
+    _check_spared(json_path, [("predictions", a), ("predictions", b), ("zero-shot triplets", choices["zero_shot"])])
+    comparison = leaderboard.compare(a, b, data, first=first, settings=Settings(**choices))
+    if json_path:
+        write_json(json_path, comparison, indent=2)
+    print_comparison(comparison)
+    for text in comparison.notes:
+        click.echo(text)
+
+
+@main.command()
+@PREDICTIONS
+@_reading_options
+@FIRST
+@MAP
+@BOARD
+@click.option("--method", help="The name that the board shows.  [default: the submission's]")
+@click.option("--name", help="The entry's folder.  [default: made from the method]")
+@click.option(
+    "--supervision",
+    type=click.Choice(tuple(SUPERVISIONS), case_sensitive=False),
+    help="What it learned from.  [default: the submission's]",
+)
+def submit(
+    predictions: Path,
+    data: Path | None,
+    board: Path,
+    first: int | None,
+    method: str | None,
+    name: str | None,
+    supervision: str | None,
+    **choices: Any,
+) -> None:
+    """Score a submission, and file it on a board."""
+    entry = leaderboard.submit(
+        predictions,
+        data,
+        board,
+        first=first,
+        settings=Settings(**choices),
+        method=method,
+        name=name,
+        supervision=supervision,
+    )
+    for text in entry.result.notes:
+        note(text)
+    click.echo(f"{entry.folder}: {entry.headline}")
+
+
+@main.command()
+@BOARD
+@click.option("--data", type=INPUT, multiple=True, help="A dataset whose truth the board lacks. Repeatable.")
+@click.option("--strict", is_flag=True, help="Also fail if an entry is unchecked.")
+def verify(board: Path, data: tuple[Path, ...], strict: bool) -> None:
+    """Score every entry of a board again, and fail on any difference."""
+    states = Counter[str]()
+    for folder, state, reason in leaderboard.verify(board, data):
+        states[state] += 1
+        click.echo(printable(f"{state:<9} {folder}{': ' * bool(reason)}{reason}"))
+    summary = ", ".join(f"{states[state]:,} {state}" for state in ("verified", "unchecked", "failed"))
+    if states["failed"] or (strict and states["unchecked"]):
+        raise UserError(summary)
+    click.echo(summary)
+
+
+@main.command("board")
+@BOARD
+@click.option("--out", type=FOLDER, help="Also build a static site in this folder.")
+@click.option("--published", is_flag=True, help="Also print the papers' tables, which the site always has.")
+def show_board(board: Path, out: Path | None, published: bool) -> None:
+    """Print a board's tables."""
+    from leaderboard.board.formats import as_text
+    from leaderboard.board.published import published_tables
+
+    for table in (*leaderboard.board_tables(board), *(published_tables() if published else ())):
+        header, rows = table.rows()
+        print_table(f"{table.title}\n{table.about}", header, (list(map(as_text, row)) for row in rows), left=2)
+    if out:
+        click.echo(f"Built {leaderboard.build_site(board, out)}")
+
+
+@main.command()
+@PREDICTIONS
+@_reading_options
 @click.option("--out", type=FILE, required=True, help="The submission to write, gzipped if it ends in .gz.")
 @click.option("--method", help="The model's name, to record in the submission.")
 @click.option("--force", is_flag=True, help="Replace --out if it exists.")

@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 
 import sgbase
+from ovt.manifest import Pictures
 from sgbase.files import StrPath
 from sgbase.jsonio import write_json
 
@@ -19,10 +20,12 @@ class Result(msgspec.Struct, kw_only=True):
     method: str | None
     fingerprint: str  # of the items that were scored
     data: dict[str, Any]  # what the items are
+    pictures: Pictures | None = None  # that the model saw, if they were generated
     protocol: dict[str, Any]  # the choices that the numbers depend on
     provenance: dict[str, Any] | None = None
     counts: dict[str, int]  # items scored, missing and so on
     metrics: dict[str, float]  # percentages
+    intervals: dict[str, tuple[float, float]] = {}  # 95%, of the main metrics, if they were asked for
     breakdowns: dict[str, dict[str, dict[str, float]]]  # grouping, then group, then metric
     notes: list[str]  # what a reader of the numbers must know
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from ovt.manifest import Pictures
 from sgbase.errors import UserError
 from sgbase.files import StrPath, data_root
 
@@ -18,6 +19,7 @@ class Header(msgspec.Struct, kw_only=True):
     method: str | None = None
     dataset: str | None = None  # a folder under $SGBENCH_DATA
     fingerprint: str | None = None  # of the split that was predicted
+    pictures: Pictures | None = None  # that the model saw, if they were generated
     provenance: dict[str, Any] | None = None
 
     def __post_init__(self) -> None:

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from ovt.exports.questions import export_prompts as export_prompts
     from ovt.graph import Change as Change
     from ovt.graph import Graph as Graph
+    from ovt.pages.quiz import write_quiz as write_quiz
+    from ovt.pages.viewer import Viewer as Viewer
     from ovt.plan import Plan as Plan
     from ovt.presets import PRESETS as PRESETS
     from ovt.recipe import Recipe as Recipe
@@ -34,6 +36,8 @@ __all__, __getattr__ = lazy_exports(
         "exports.parquet": ["export_parquet"],
         "exports.questions": ["export_prompts"],
         "graph": ["Change", "Graph"],
+        "pages.quiz": ["write_quiz"],
+        "pages.viewer": ["Viewer"],
         "plan": ["Plan"],
         "presets": ["PRESETS"],
         "recipe": ["Recipe"],

@@ -77,13 +77,27 @@ class Split:
     def fingerprint(self) -> str:
         return fingerprint(self.answers())
 
+    def submission_header(self) -> dict[str, object]:
+        """What a submission says of the split that it answers."""
+        return {
+            "format": 1,
+            "task": "ovt",
+            "split": self.name,
+            "dataset": self.root.resolve().name,
+            "fingerprint": self.fingerprint() if self.has_labels else None,
+            "pictures": msgspec.to_builtins(self.manifest.pictures),
+        }
+
     def image(self, scene: Scene) -> "numpy.ndarray":
         """A scene's picture: uint8, (height, width, 3)."""
-        return self._pixels(scene.image, "has labels only. Render it with images, into another folder")
+        return _read_png(self.image_path(scene))
+
+    def image_path(self, scene: Scene) -> Path:
+        return self._file(scene.image, "has labels only. Render it with images, into another folder")
 
     def mask(self, scene: Scene) -> "numpy.ndarray":
         """A scene's mask: uint8, (height, width), 0 for the background and i + 1 for `scene.objects[i]`."""
-        return self._pixels(scene.mask, "has no masks. Render it with --masks, into another folder")
+        return _read_png(self._file(scene.mask, "has no masks. Render it with --masks, into another folder"))
 
     def to_pandas(self) -> "pandas.DataFrame":
         """One row a pair, indexed by id: its pattern, counts, image paths and graph."""
@@ -97,12 +111,10 @@ class Split:
             raise UserError(f"{self.root}: a record names {relative!r}, which is outside the dataset")
         return self.root / relative
 
-    def _pixels(self, relative: str | None, complaint: str) -> "numpy.ndarray":
-        from ovt.png import read_png
-
+    def _file(self, relative: str | None, complaint: str) -> Path:
         if relative is None:
             raise UserError(f"{self.root} {complaint}")
-        return read_png(self.path(relative))
+        return self.path(relative)
 
     def _labels(self, index: int) -> Path:
         return self.root / folder_name(self.name, index) / LABELS
@@ -158,6 +170,12 @@ def fingerprint(answers: Iterable[Answer]) -> str:
     for answer in answers:
         digest.update(msgspec.json.encode((answer.id, answer.graph.canonical())) + b"\n")
     return digest.hexdigest()[:16]
+
+
+def _read_png(path: Path) -> "numpy.ndarray":
+    from ovt.png import read_png
+
+    return read_png(path)
 
 
 def _row(pair: Pair) -> dict[str, object]:

@@ -12,6 +12,7 @@ from sgbase.jsonio import decode, read_json_bytes
 
 FORMAT = 1
 MANIFEST = "manifest.json"
+EXPORT_SUMMARY = "export.json"  # holds the manifest of the dataset that was exported
 MAX_PAIRS = 100_000_000
 
 _Count = Annotated[int, msgspec.Meta(ge=1, le=MAX_PAIRS)]
@@ -27,6 +28,20 @@ class EngineSettings(msgspec.Struct, frozen=True):
     masks: bool
 
 
+class Pictures(msgspec.Struct, frozen=True):
+    """What, beside its labels, decides a dataset's images."""
+
+    engine: str
+    version: str
+    samples: int
+    denoise: bool
+    size: Size
+
+    def __str__(self) -> str:
+        width, height = self.size
+        return f"{self.engine} {self.version}, {self.samples} samples{', denoised' * self.denoise}, {width}x{height}"
+
+
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     dataset: Literal["ovt"] = "ovt"
@@ -35,6 +50,11 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     engine: EngineSettings | None  # None for labels only
     pairs: Annotated[dict[str, _Count], msgspec.Meta(min_length=1)]  # by split
     versions: dict[str, str]  # of the run that began the dataset
+
+    @property
+    def pictures(self) -> Pictures | None:
+        own = self.engine
+        return None if own is None else Pictures(own.name, own.version, own.samples, own.denoise, self.size)
 
 
 class _Versioned(msgspec.Struct):

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from ovt import dag
 from ovt.dataset import Split
 from ovt.graph import Change, Graph
+from ovt.graph_layout import grid_cells
 from ovt.scene import FRAME, Scene
 from ovt.vocabulary import ADD, DELETE, MOVE
 from sgbase.errors import UserError
@@ -52,7 +52,7 @@ def _write_rows(rows: list[Image.Image], path: StrPath) -> None:
 
 
 def _row(images: Iterable[Image.Image], graph: Graph, title: str) -> Image.Image:
-    cells = _cells(graph)
+    cells = grid_cells(graph)
     columns, lines = (max((cell[axis] for cell in cells), default=0) + 1 for axis in (0, 1))
     left = 2 * FRAME[0] + 4 * _GAP
     size = (left + columns * _CELL[0], _TITLE + max(FRAME[1], lines * _CELL[1]) + _GAP)
@@ -70,29 +70,6 @@ def _row(images: Iterable[Image.Image], graph: Graph, title: str) -> Image.Image
     for number, (change, corner) in enumerate(zip(graph.changes, corners, strict=True)):
         _draw_node(draw, number, change, *corner)
     return row
-
-
-def _cells(graph: Graph) -> list[tuple[int, int]]:
-    """Each change's column, which is its depth, and its line, which is its first parent's where that is free."""
-    # A model may predict a cycle. Its edges are drawn, and have no say in the layout.
-    reach = dag.descendants(len(graph.changes), graph.order)
-    order = [(first, second) for first, second in graph.order if not reach[second] >> first & 1]
-    depths = dag.depths(len(graph.changes), order)
-    cells: dict[int, tuple[int, int]] = {}
-    taken: set[tuple[int, int]] = set()
-    for nodes, edges in dag.components(len(depths), order):
-        top = max((line + 1 for _, line in taken), default=0)
-        for node in sorted(nodes, key=depths.__getitem__):
-            parents = [cells[first] for first, second in edges if second == node]
-            line = min((line for _, line in parents), default=top)
-            while (depths[node], line) in taken:
-                line += 1
-            cells[node] = depths[node], line
-            taken.add(cells[node])
-            # An arrow that skips a column needs a clear line to run along.
-            if any(first == node and depths[second] > depths[node] + 1 for first, second in edges):
-                taken.add((depths[node] + 1, line))
-    return [cells[node] for node in range(len(depths))]
 
 
 def _marked(split: Split, scene: Scene, changes: tuple[Change, ...]) -> Image.Image:

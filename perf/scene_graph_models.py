@@ -79,7 +79,9 @@ def write_generated_entities(data: vg_tools.Dataset, folder: Path) -> None:
             own = graphs.take(chunk)
             detected = [[column[:ENTITIES] for column in detect(random, graph)] for graph in own]
             kinds = {
-                "detected": [(np.sort(b.reshape(-1, 2, 2), 1).reshape(-1, 4), *rest, features) for b, *rest in detected],
+                "detected": [
+                    (np.sort(b.reshape(-1, 2, 2), 1).reshape(-1, 4), *rest, features) for b, *rest in detected
+                ],
                 "true": [(g.boxes, g.labels, np.ones(len(g.labels)), features[: len(g.labels)]) for g in own],
                 "context": [context] * len(own),
             }

@@ -30,8 +30,8 @@ def note(text: str) -> None:
     click.echo(text, err=True)
 
 
-def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """Print a table with its first column left-aligned. Cells are never cut to fit.
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> None:
+    """Print a table with its first `left` columns left-aligned. Cells are never cut to fit.
 
     Text stays text: it is not read as markup, and control characters are dropped.
     """
@@ -42,16 +42,17 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]
 
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for column, name in enumerate(header):
-        table.add_column(Text(name), justify="right" if column else "left", no_wrap=True)
+        table.add_column(Text(name), justify="left" if column < left else "right", no_wrap=True)
     for row in rows:
-        table.add_row(*(Text(_printable(cell)) for cell in row))
+        table.add_row(*(Text(printable(cell)) for cell in row))
     console = Console(width=10_000)
-    console.print(Text(_printable(title), style="bold"))
+    console.print(Text(printable(title), style="bold"))
     console.print(table)
     console.print()
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
+    """Without the characters that would command a terminal."""
     return "".join(letter for letter in text if letter.isprintable() or letter == "\n")
 
 

@@ -7,12 +7,20 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from sgbase.errors import UserError
+
 StrPath = str | os.PathLike[str]
 
 
 def data_root() -> Path:
     """The folder in which datasets are found by name."""
     return Path(os.environ.get("SGBENCH_DATA") or "data")
+
+
+def check_page_name(path: StrPath) -> None:
+    """A slip would otherwise put a web page in the place of a file of data."""
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise UserError(f"{path} is to be a web page, so its name must end in .html")
 
 
 @contextmanager

@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -30,3 +31,38 @@ def labels(tmp_path_factory):
     root = tmp_path_factory.mktemp("data") / "ovt"
     ovt.render(ovt.Plan(pairs=1500, labels_only=True), root, quiet=True)
     return root
+
+
+@pytest.fixture(scope="session")
+def pictures(tmp_path_factory):
+    """A dataset of 40 train and 10 test pairs."""
+    root = tmp_path_factory.mktemp("data") / "ovt"
+    ovt.render(ovt.Plan(recipe=ovt.Recipe(seed=11), pairs=50, engine="analytic"), root, quiet=True)
+    return root
+
+
+@pytest.fixture
+def page():
+    """A tab of Chromium. The test fails if a page has an error, or asks for anything that is not local."""
+    if not (program := shutil.which("chromium")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
+    from playwright.sync_api import sync_playwright
+
+    faults = []
+    with sync_playwright() as playwright:
+        tab = playwright.chromium.launch(executable_path=program).new_page()
+        tab.on("pageerror", faults.append)
+        tab.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        local = ("file:", "data:", "blob:", "http://127.0.0.1:")
+        tab.on("request", lambda request: request.url.startswith(local) or faults.append(request.url))
+        yield tab
+    assert not faults
+
+
+@pytest.fixture(scope="session")
+def fits_a_phone():
+    def check(page):
+        page.set_viewport_size({"width": 360, "height": 700})
+        return page.evaluate("document.documentElement.scrollWidth") <= 360
+
+    return check

@@ -13,11 +13,12 @@ from baselines.detector.model import Detector, scaled_photos
 from baselines.detector.settings import DetectorSettings
 from baselines.model import INPUTS, Batch
 from baselines.scene_graphs.datasets import Part, describe_data, divide, open_dataset
-from baselines.scene_graphs.photos import check_photos, photo_paths, read_photo
+from baselines.scene_graphs.photos import check_photos, photo_paths
 from leaderboard.scene_graphs import Evaluator
 from sgbase.errors import UserError
 from sgbase.files import StrPath
 from vg_tools import SceneGraphs
+from vg_tools.pixels import read_photo
 
 _BATCH = 8
 

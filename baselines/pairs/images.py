@@ -7,13 +7,13 @@ import numpy as np
 import torch
 from PIL import Image, ImageOps
 
-from baselines.pictures import in_rgb, opened
 from ovt.dataset import Split
 from ovt.folders import MOMENTS, image_name
 from ovt.running.threads import threaded_map
 from ovt.scene import FRAME
 from sgbase.errors import UserError
 from sgbase.files import StrPath
+from sgbase.pictures import in_rgb, opened
 
 _MAX_THREADS = 16
 

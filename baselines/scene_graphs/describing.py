@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
-from baselines.pictures import in_rgb, opened
 from baselines.scene_graphs.datasets import check_names
 from baselines.scene_graphs.description import Description, Relation, Thing, draw
 from baselines.scene_graphs.detr import Detr
@@ -15,6 +14,7 @@ from baselines.scene_graphs.supply import check_detector, detector_name
 from baselines.trained import Trained, check_not_input
 from sgbase.errors import UserError
 from sgbase.files import StrPath
+from sgbase.pictures import in_rgb, opened
 from vg_tools.vocabulary import name_key, numbering
 
 _LEAST_SCORES = {"detr": 0.8, "own": 0.3}

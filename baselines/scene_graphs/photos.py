@@ -1,16 +1,13 @@
-"""A dataset's photos, in the frame that its boxes are in."""
+"""Finding a bad photo before training starts."""
 
 from pathlib import Path
 
 import torch
-from PIL import ExifTags, Image, ImageOps
 
-from baselines.pictures import in_rgb, opened
 from ovt.running.threads import threaded_map
 from sgbase.errors import UserError
-from vg_tools import Dataset, SceneGraph, SceneGraphs
-
-_QUARTER_TURNS = range(5, 9)  # EXIF orientations
+from sgbase.pictures import opened
+from vg_tools import Dataset, SceneGraphs
 
 
 def photo_paths(dataset: Dataset, graphs: SceneGraphs) -> list[Path]:
@@ -32,13 +29,3 @@ def check_photos(paths: list[Path]) -> None:
 
     for _ in threaded_map(check, paths, torch.get_num_threads()):
         pass
-
-
-def read_photo(path: Path, graph: SceneGraph) -> Image.Image:
-    """Datasets count pixels as they are stored, so an EXIF turn applies only if the listed size is the turned one."""
-    with opened(path) as file:
-        turned = file.getexif().get(ExifTags.Base.Orientation) in _QUARTER_TURNS
-        if turned and file.size != graph.size == file.size[::-1]:
-            ImageOps.exif_transpose(file, in_place=True)
-        photo = in_rgb(file)
-        return photo.resize(graph.size if all(graph.size) else photo.size, Image.Resampling.BILINEAR)

@@ -15,13 +15,14 @@ from baselines.hardware import describe_arithmetic
 from baselines.scene_graphs import detr
 from baselines.scene_graphs.datasets import Part, check_names
 from baselines.scene_graphs.entities import EntityFiles, Kind, write_entities
-from baselines.scene_graphs.photos import check_photos, photo_paths, read_photo
+from baselines.scene_graphs.photos import check_photos, photo_paths
 from baselines.trained import Trained
 from ovt.running.threads import threaded_map
 from sgbase.console import note, progress_bar
 from sgbase.errors import UserError
 from sgbase.files import StrPath, data_root
 from vg_tools import Dataset, SceneGraphs
+from vg_tools.pixels import read_photo
 
 _IMAGES_PER_FILE = 250
 _BATCH = 8

@@ -19,6 +19,6 @@ def write_chance_submission(path: StrPath, data: StrPath | None = None, seed: in
         "seed": seed,
         "data": train.fingerprint(),
         "supervision": "graph",
-        "compute": None,
+        "compute": [],
     }
     write_submission(path, answers, test, "Chance (train graphs, drawn at random)", provenance)

@@ -77,17 +77,15 @@ def _graph(scene: _Scene) -> Graph | None:
 def encode_submission(
     answers: Mapping[str, Graph | str], split: Split, method: str | None, provenance: dict[str, Any] | None = None
 ) -> bytes:
-    header = Header(
-        task="ovt", split=split.name, method=method, dataset=split.root.resolve().name, provenance=provenance
-    )
     scenes = [
         {"id": name, "text": answer}
         if isinstance(answer, str)
         else {"id": name, "changes": answer.changes, "order": [(int(a), int(b)) for a, b in answer.order]}
         for name, answer in answers.items()
     ]
-    header.fingerprint = split.fingerprint() if split.has_labels else None
-    return msgspec.json.encode({**msgspec.to_builtins(header), "scenes": scenes})
+    return msgspec.json.encode(
+        {**split.submission_header(), "method": method, "provenance": provenance, "scenes": scenes}
+    )
 
 
 def write_submission(

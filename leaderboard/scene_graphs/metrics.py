@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from leaderboard.bootstrap import RESAMPLES, Group, Ratios, Resampled, resample
 from leaderboard.scene_graphs.matching import Rank
 from leaderboard.scene_graphs.protocol import GRAPH_CUTS, RECALL_CUTS
+from leaderboard.scene_graphs.truth import Truth
 from vg_tools import SceneGraphs, ragged
 
 _LISTS = {"": Rank.CONSTRAINED, "ng": Rank.UNCONSTRAINED}
@@ -70,3 +72,28 @@ def graph_accuracies(images: np.ndarray, ranks: np.ndarray) -> dict[str, float]:
         for name, column in (("graph", Rank.PAIR), ("graph_labelled", Rank.LABELLED_PAIR))
         for cut in GRAPH_CUTS
     }
+
+
+def resampled_recalls(truth: Truth, ranks: np.ndarray) -> Resampled:
+    """`R`, `mR`, `F` and `zR`, with `mR@100` broken down by predicate."""
+    images, predicates = ragged.owners(truth.graphs.relation_offsets), truth.graphs.relations[:, 2]
+    names, hits = truth.vocabulary.predicates, ranks[:, Rank.CONSTRAINED, None] < RECALL_CUTS
+
+    def over_images(rows: np.ndarray) -> Ratios:
+        shares = Shares(images[rows])
+        return Ratios(shares.keys, np.column_stack([*map(shares, hits[rows].T)]), np.ones((len(shares.keys), 1)))
+
+    order = np.argsort(predicates, kind="stable")
+    present, starts = np.unique(predicates[order], return_index=True)
+    members = np.split(order, starts[1:])
+    plain, unseen, *each = resample(len(truth.graphs), [*map(over_images, (order, truth.zero_shot_rows, *members))])
+    mean = sum(each, np.zeros((1 + RESAMPLES, 1))) / len(names)
+    kinds = {"R": plain, "mR": mean, "F": 2 * plain * mean / np.where(plain > 0, plain + mean, np.inf)}
+    kinds |= {"zR": unseen} if truth.zero_shot_rows.any() else {}
+    return Resampled(
+        {f"{kind}@{cut}": own[:, at] for kind, own in kinds.items() for at, cut in enumerate(RECALL_CUTS)},
+        {
+            names[number - 1]: Group(len(rows), 1 / len(names), own[:, -1])
+            for number, rows, own in zip(present, members, each, strict=True)
+        },
+    )

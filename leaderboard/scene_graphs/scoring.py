@@ -3,18 +3,20 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from leaderboard.bootstrap import Resampled
 from leaderboard.outline import Outline, read_outline
-from leaderboard.result import Result
 from leaderboard.scene_graphs.checks import check
 from leaderboard.scene_graphs.foreign.custom import open_custom
 from leaderboard.scene_graphs.foreign.eval_results import open_eval_results
 from leaderboard.scene_graphs.foreign.pypi import open_pypi
+from leaderboard.scene_graphs.metrics import resampled_recalls
 from leaderboard.scene_graphs.predictions import Predictions
 from leaderboard.scene_graphs.settings import Settings
 from leaderboard.scene_graphs.source import Request, Source
 from leaderboard.scene_graphs.submission import encode_images, open_submission, write_submission
 from leaderboard.scene_graphs.summary import summarise
 from leaderboard.scene_graphs.tally import Counted, Tally
+from leaderboard.scored import Scored
 from sgbase.errors import UserError
 from sgbase.files import StrPath
 from sgbase.parallel import forked_map
@@ -36,18 +38,19 @@ def open_source(request: Request, text: bytes, outline: Outline | None) -> Sourc
     raise UserError(f"{request.path}: `task` is missing")
 
 
-def tally_source(source: Source, request: Request) -> Tally:
-    """Check and count every image. The tally holds the counts for each image and each true relation."""
-    tally = Tally(source.truth, source.header.task, request.settings.detection_map)
-    for _ in _fill(tally, source, request.path, encode=False):
-        pass
-    return tally
+class ScoredGraphs(Scored):
+    """An open file, with every image checked and counted."""
 
+    def __init__(self, source: Source, request: Request) -> None:
+        self.source, self.request, header = source, request, source.header
+        self.tally = Tally(source.truth, header.task, request.settings.detection_map)
+        for _ in _fill(self.tally, source, request.path, encode=False):
+            pass
+        self.result = summarise(self.tally, source.form, header.method, header.provenance, source.notes)
+        self.result.pictures = header.pictures or self.result.pictures
 
-def score_source(source: Source, request: Request) -> Result:
-    """The result for an open file."""
-    header = source.header
-    return summarise(tally_source(source, request), source.form, header.method, header.provenance, source.notes)
+    def resample(self) -> Resampled:
+        return resampled_recalls(self.tally.truth, self.tally.ranks)
 
 
 def convert(

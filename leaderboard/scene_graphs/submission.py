@@ -84,12 +84,17 @@ def _relation_lists(image: Prediction) -> dict[str, np.ndarray]:
     """The image's relations as one plain list, unless no one list ranks both as they do and as `ng_relations` do."""
     if image.ng_relations is None or np.array_equal(image.ng_relations, image.relations):
         return {"relations": image.relations}
-    constrained, unconstrained = _first_of_each(_by_score(image.relations), 2), _by_score(image.ng_relations)
+    constrained, unconstrained = constrained_relations(image.relations), _by_score(image.ng_relations)
     both = _first_of_each(_by_score(np.concatenate([unconstrained, constrained])), 3)
     seen = max(RECALL_CUTS)
     if np.array_equal(both[:seen], unconstrained[:seen]) and np.array_equal(_first_of_each(both, 2), constrained):
         return {"relations": both}
     return {"relations": image.relations, "ng_relations": image.ng_relations}
+
+
+def constrained_relations(relations: np.ndarray) -> np.ndarray:
+    """One image's, ranked, with only the best of each pair."""
+    return _first_of_each(_by_score(relations), 2)
 
 
 def _by_score(relations: np.ndarray) -> np.ndarray:
@@ -122,6 +127,7 @@ def write_submission(
         method=method,
         dataset=truth.dataset,
         fingerprint=truth.split_fingerprint,
+        pictures=truth.pictures,
         provenance=provenance,
     )
     zipped = Path(path).suffix == ".gz"

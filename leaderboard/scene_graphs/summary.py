@@ -29,6 +29,7 @@ def summarise(
         method=method,
         fingerprint=truth.fingerprint,
         data={"name": truth.dataset, "canonical_vg150": not truth.departures, "groups": groups, "read_from": form},
+        pictures=truth.pictures,
         protocol={
             "version": protocol.VERSION,
             "iou": protocol.MIN_IOU,

@@ -1,6 +1,7 @@
 """What predictions are scored against: one split, with its zero-shot rows and predicate groups."""
 
 import hashlib
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
@@ -10,6 +11,7 @@ import numpy as np
 
 from leaderboard.outline import is_torch_file
 from leaderboard.scene_graphs.foreign.torch_file import TorchFile
+from ovt.manifest import EXPORT_SUMMARY, Manifest, Pictures
 from sgbase.errors import UserError
 from sgbase.files import StrPath
 from sgbase.jsonio import read_json
@@ -48,6 +50,7 @@ class Truth:
     groups: dict[str, np.ndarray]
     groups_from: str  # the split whose counts rank the predicates
     notes: tuple[str, ...]
+    pictures: Pictures | None
 
     @classmethod
     def of(cls, dataset: Dataset, split: str, zero_shot: StrPath | None = None, first: int | None = None) -> "Truth":
@@ -78,6 +81,7 @@ class Truth:
             groups=dataset.predicate_groups(groups_from),
             groups_from=groups_from,
             notes=dataset.notes,
+            pictures=_exported_pictures(dataset),
         )
 
     @cached_property
@@ -102,6 +106,18 @@ class Truth:
         """The id that a photo's path stands for, whatever folder or machine it was in."""
         name, stem = PureWindowsPath(path).name, _stem(path)
         return name if name in self._positions else self._by_file.get(stem, stem)
+
+
+class _Export(msgspec.Struct):
+    source: Manifest
+
+
+def _exported_pictures(dataset: Dataset) -> Pictures | None:
+    """How the photos were drawn, if they are those of `ovt export --to coco`."""
+    for path in (folder.parent / EXPORT_SUMMARY for folder in dataset.photo_folders):
+        with suppress(OSError, UserError):  # no such file, or another program's
+            return read_json(path, _Export).source.pictures
+    return None
 
 
 def _stem(path: str) -> ImageId:

@@ -5,11 +5,12 @@ import click
 import sgbase
 from ovt.cli.exporting import export
 from ovt.cli.inspecting import patterns, sheet, stats, verify
+from ovt.cli.pages import quiz, view
 from ovt.cli.rendering import render
 from sgbase.console import Commands
 
 
-@click.group(cls=Commands, commands=[render, patterns, stats, verify, sheet, export])
+@click.group(cls=Commands, commands=[render, patterns, stats, verify, sheet, view, quiz, export])
 @click.version_option(sgbase.__version__)
 def main() -> None:
     """Make, check and export the OVT dataset: pairs of images, with the ordered changes between them."""

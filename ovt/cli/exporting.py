@@ -6,6 +6,7 @@ import click
 
 import ovt
 from ovt.cli.options import FOLDER, takes_dataset
+from ovt.manifest import EXPORT_SUMMARY
 from sgbase.console import note
 from sgbase.errors import needs_extra
 from sgbase.jsonio import read_json
@@ -30,11 +31,11 @@ def export(data: Path, target: str, out: Path | None, pairs: int | None, example
     if examples is not None and target != "prompts":
         raise click.UsageError("--examples goes with --to prompts")
     with needs_extra("analytic"):
-        from ovt.exports.destination import SUMMARY, Summary
+        from ovt.exports.destination import Summary
 
         write = getattr(ovt, f"export_{target}")
     folder = write(data, out, pairs=pairs, **({} if examples is None else {"examples": examples}))
-    summary = read_json(folder / SUMMARY, Summary)
+    summary = read_json(folder / EXPORT_SUMMARY, Summary)
     if left_out := summary.counts.get("left_out"):
         note(f"Images left out because they have no relation: {left_out:,}")
     if target == "prompts" and "train" not in summary.source.pairs:

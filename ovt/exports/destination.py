@@ -13,15 +13,13 @@ from filelock import FileLock, Timeout
 import sgbase
 from ovt.dataset import Split
 from ovt.exports.source import Advance
-from ovt.manifest import Manifest
+from ovt.manifest import EXPORT_SUMMARY, Manifest
 from ovt.presets import preset_name
 from ovt.running.runner import check_disk_space
 from sgbase.console import progress_bar
 from sgbase.errors import UserError
 from sgbase.files import StrPath
 from sgbase.jsonio import read_json, write_json
-
-SUMMARY = "export.json"
 
 
 class Part(msgspec.Struct, frozen=True):
@@ -56,7 +54,7 @@ class Summary(msgspec.Struct, kw_only=True):
                 "makes scenes from their description. Scores on it are not comparable with the paper's.",
                 "",
                 "The images are {}x{}, ".format(*self.source.size)
-                + f"drawn by the {engine and engine.name} engine. `{SUMMARY}` holds the whole recipe.",
+                + f"drawn by the {engine and engine.name} engine. `{EXPORT_SUMMARY}` holds the whole recipe.",
                 "",
                 "| Split | Pairs | Fingerprint | Preset |",
                 "|---|---|---|---|",
@@ -98,7 +96,7 @@ def drafting(
         advance = (lambda _: None) if quiet else cleanup.enter_context(progress_bar("Pairs", total))
         yield Draft(folder, summary, advance, target)
         summary.files, summary.bytes, _ = _contents(folder)
-        write_json(folder / SUMMARY, summary, indent=2)
+        write_json(folder / EXPORT_SUMMARY, summary, indent=2)
         _check_destination(target, root, kind)
         if target.exists():
             target.rename(workshop / "old")
@@ -144,11 +142,11 @@ def _check_destination(target: Path, root: Path, kind: str) -> None:
 
 def _is_untouched_export(folder: Path, kind: str) -> bool:
     try:
-        summary = read_json(folder / SUMMARY, Summary)
+        summary = read_json(folder / EXPORT_SUMMARY, Summary)
     except (OSError, UserError):
         return False
     files, size, newest = _contents(folder)
-    unedited = newest <= (folder / SUMMARY).stat().st_mtime_ns
+    unedited = newest <= (folder / EXPORT_SUMMARY).stat().st_mtime_ns
     return unedited and (summary.export, summary.files, summary.bytes) == (kind, files, size)
 
 
@@ -156,7 +154,7 @@ def _contents(folder: Path) -> tuple[int, int, int]:
     """The number of files and links besides the summary, their total size, and the latest time of change."""
     files = size = newest = 0
     waiting: list[StrPath] = [folder]
-    summary = str(folder / SUMMARY)
+    summary = str(folder / EXPORT_SUMMARY)
     while waiting:
         with os.scandir(waiting.pop()) as entries:
             for entry in entries:

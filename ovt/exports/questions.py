@@ -87,16 +87,8 @@ def _write_pairs(draft: Draft, name: str, split: Split | None) -> None:
 def _describe(draft: Draft, test: Split, examples: int) -> None:
     summary = draft.summary
     summary.counts.update(prompt_version=PROMPT_VERSION, examples=examples, questions=len(test))
-    submission = {
-        "format": 1,
-        "task": "ovt",
-        "split": "test",
-        "method": None,
-        "dataset": test.root.resolve().name,
-        "fingerprint": summary.splits["test"].fingerprint,
-        "provenance": {"recipe": f"OVT prompt version {PROMPT_VERSION}"},
-        "scenes": [],
-    }
+    provenance = {"recipe": f"OVT prompt version {PROMPT_VERSION}"}
+    submission = {**test.submission_header(), "method": None, "provenance": provenance, "scenes": []}
     write_json(draft.folder / "submission.json", submission, indent=2)
     first = f" --first {len(test)}" if len(test) < test.manifest.pairs["test"] else ""
     text = _README.format(origin=summary.origin(), version=PROMPT_VERSION, examples=examples, first=first)

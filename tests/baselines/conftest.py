@@ -2,7 +2,6 @@ import pytest
 import torch
 from click.testing import CliRunner
 
-import ovt
 from baselines.cli import main
 
 GPU = pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU"))
@@ -11,14 +10,6 @@ GPU = pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(
 @pytest.fixture(scope="session", params=["cpu", GPU])
 def device(request):
     return request.param
-
-
-@pytest.fixture(scope="session")
-def pictures(tmp_path_factory):
-    """A dataset of 40 train and 10 test pairs."""
-    root = tmp_path_factory.mktemp("data") / "ovt"
-    ovt.render(ovt.Plan(recipe=ovt.Recipe(seed=11), pairs=50, engine="analytic"), root, quiet=True)
-    return root
 
 
 @pytest.fixture(autouse=True)

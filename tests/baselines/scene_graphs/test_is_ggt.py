@@ -12,6 +12,7 @@ import leaderboard
 import vg_tools
 from baselines.model import INPUTS
 from baselines.scene_graphs.entities import Entities
+from baselines.scene_graphs.model import balanced
 from baselines.scene_graphs.scenes import Sight, collate, matched_relations
 from baselines.trained import Trained
 from perf.plain_sampler import sample_plainly
@@ -158,3 +159,14 @@ def test_without_photos_it_trains_on_boxes_and_labels_and_says_so(vg, tiny, comm
     assert "there is no runs/detector" in command("predict", "runs/is-ggt", "--data", "bare", "--task", "sgdet").output
     assert "has no photos" in command("train", "detector", "--data", "bare").output
     assert not Path("runs/detector/model.safetensors").exists()
+
+
+@pytest.mark.parametrize("balance", [0, 0.5, 2, 1e6])
+def test_balancing_names_the_predicate_that_adds_most_to_recall_and_mean_recall(balance):
+    torch.manual_seed(0)
+    logits, counts = 2 * torch.randn(200, 5), torch.tensor([900.0, 70, 25, 5])
+    chances = logits.softmax(1)[:, 1:]
+    gains = chances / counts.sum() + balance * chances / counts / len(counts)
+    found = balanced(logits, counts, balance)
+    assert found.argmax(1).equal(gains.argmax(1))
+    torch.testing.assert_close(found.sum(1), chances.sum(1))

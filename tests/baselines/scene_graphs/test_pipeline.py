@@ -16,8 +16,8 @@ import leaderboard
 import vg_tools
 from baselines import checkpoints, training
 from baselines.scene_graphs import supply
-from baselines.scene_graphs.photos import read_photo
 from sgbase.errors import UserError
+from vg_tools.pixels import read_photo
 from vg_tools.prepared import write_prepared
 
 TASKS = ("predcls", "sgcls", "sgdet")

@@ -4,8 +4,10 @@ import json
 import pytest
 from click.testing import CliRunner
 
+import ovt
 import vg_tools
 from leaderboard.cli import main
+from leaderboard.ovt import write_submission
 
 
 @pytest.fixture(scope="session")
@@ -53,3 +55,16 @@ def refusal(sgbench, mini_folder, tmp_path):
         return run.stderr
 
     return refuse
+
+
+@pytest.fixture
+def answer(labels, tmp_path_factory):
+    """Writes a submission. Of each four scenes, `right` are true, and the others have no order."""
+
+    def write(method="mine", right=2, data=labels, **provenance):
+        split, path = ovt.Split(data), tmp_path_factory.mktemp("answers") / "preds.json"
+        graphs = {own.id: own.graph if at % 4 < right else ovt.Graph(own.changes) for at, own in enumerate(split)}
+        write_submission(path, graphs, split, method, provenance)
+        return path
+
+    return write

@@ -1,0 +1,1 @@
+"""The report on one file, and the site of a board."""
