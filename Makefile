@@ -13,8 +13,12 @@ demo: setup
 	$(BIN)/sgbench chance --data $(DEMO) --out runs/demo/chance.json
 	$(BIN)/sgbench evaluate runs/demo/chance.json --data $(DEMO)
 	$(BIN)/baselines predict state-reader --data $(DEMO) --out runs/demo/state-reader.json
-	$(BIN)/sgbench evaluate runs/demo/state-reader.json --data $(DEMO)
+	$(BIN)/sgbench evaluate runs/demo/state-reader.json --data $(DEMO) --report runs/demo/report.html
+	rm -rf runs/demo/board && cp -R leaderboard/entries runs/demo/board
+	for name in chance state-reader; do $(BIN)/sgbench submit runs/demo/$$name.json --data $(DEMO) --board runs/demo/board || exit; done
+	$(BIN)/sgbench board --board runs/demo/board --out runs/demo/site >/dev/null
 	@echo "The pictures are in $(DEMO). runs/demo/sheet.png shows one pair of each pattern beside its graph."
+	@echo "Open runs/demo/report.html for the model's errors, and runs/demo/site/index.html for the leaderboard."
 
 test: dev-setup
 	$(BIN)/pytest

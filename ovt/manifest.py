@@ -38,8 +38,8 @@ class Pictures(msgspec.Struct, frozen=True):
     size: Size
 
     def __str__(self) -> str:
-        width, height = self.size
-        return f"{self.engine} {self.version}, {self.samples} samples{', denoised' * self.denoise}, {width}x{height}"
+        (width, height), samples = self.size, f"{self.samples} samples" + ", denoised" * self.denoise
+        return f"{self.engine}, look {self.version}, {samples}, {width}x{height}"
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):

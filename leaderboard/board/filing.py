@@ -75,7 +75,8 @@ def submit(
             header = scored.submission.header
             header.method, header.provenance, header.pictures = result.method, result.provenance, result.pictures
             _store(path, stored, result)
-            write_json(folder.with_name(f"{TRUTH}{result.fingerprint}.json.gz"), scored.truth)
+            if not (truth := folder.with_name(f"{TRUTH}{result.fingerprint}.json.gz")).exists():
+                write_json(truth, scored.truth)
             scored = ScoredScenes(scored.submission, scored.truth)
         scored.with_intervals().save(draft / RESULT)
         if not _take_place(draft, folder) and read_json_bytes(folder / PREDICTIONS) != read_json_bytes(stored):

@@ -105,6 +105,8 @@ def about_test(result: Result) -> str:
     parts = [f"{result.counts.get(unit, 0):,} {result.split} {unit}", f"fingerprint {result.fingerprint}"]
     if result.pictures or result.task == "ovt":
         parts.append(f"regenerated data, drawn by {result.pictures or 'an unrecorded engine'}")
+    elif str(result.data.get("name")).startswith("vg") and not result.data.get("canonical_vg150"):
+        parts.append("not the canonical VG150")
     return "; ".join([*parts, f"protocol {result.protocol.get('version')}"])
 
 

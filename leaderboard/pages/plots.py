@@ -65,4 +65,4 @@ def _trade_off(entries: Sequence[Entry]) -> Plot:
 
 
 def _ticks(top: int) -> list[tuple[float, str]]:
-    return [(step / 5, f"{top * step // 5}") for step in range(6)]
+    return [(value / top, str(value)) for value in range(0, top + 1, 20 if top == 100 else 10)]

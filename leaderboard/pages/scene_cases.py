@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from PIL import Image
 
-from leaderboard.ovt.errors import NO_ANSWER, Errors, find_errors
+from leaderboard.ovt.errors import NO_ANSWER, find_errors
 from leaderboard.ovt.metrics import Counts
 from leaderboard.ovt.scoring import ScoredScenes
 from ovt.dataset import Split
@@ -40,7 +40,7 @@ def scene_cases(scored: ScoredScenes, worst: int) -> dict[str, object]:
     counts = Counter(kind for own in errors.values() for kind in dict.fromkeys(own.kinds))
 
     def case(index: int) -> Case:
-        return _case(split, index, graphs.get(answers[index].id), errors[index])
+        return _case(split, index, graphs.get(answers[index].id))
 
     answered = [index for index in ranking if NO_ANSWER not in errors[index].kinds]
     return {
@@ -54,11 +54,16 @@ def scene_cases(scored: ScoredScenes, worst: int) -> dict[str, object]:
     }
 
 
-def _case(split: Split, index: int, predicted: Graph | None, errors: Errors) -> Case:
+def _case(split: Split, index: int, predicted: Graph | None) -> Case:
     pair, sources = split[index], []
     for scene in (pair.before, pair.after) if pair.before.image else ():
         (image := Image.fromarray(split.image(scene))).thumbnail(_LARGEST)
         sources.append(embedded(image))
+    if predicted:  # in the truth's order, so that the two are laid out alike
+        places = {change.object: at for at, change in enumerate(pair.changes)}
+        keys = [places.get(change.object, len(places)) for change in predicted.changes]
+        predicted = predicted.reordered(sorted(range(len(keys)), key=keys.__getitem__))
+    errors = find_errors(pair.graph, predicted)
     return Case(
         pair,
         sources,

@@ -9,7 +9,7 @@ from ovt.graph_layout import grid_cells
 
 MAX_CHANGES = 20
 
-_NODE = (184, 56)
+_NODE = (202, 56)
 _CELL = (_NODE[0] + 28, _NODE[1] + 10)
 
 
