@@ -58,7 +58,8 @@ def describe_device(device: str) -> str:
     if device == "cuda":
         return torch.cuda.get_device_name()
     name = torch.cpu.get_capabilities().get("cpu_name") or platform.machine()
-    return f"{name} (mps)" if device == "mps" else f"{name}, {torch.get_num_threads()} threads"
+    threads = torch.get_num_threads()
+    return f"{name} (mps)" if device == "mps" else f"{name}, {threads} thread{'s' * (threads > 1)}"
 
 
 def keep_freed_memory() -> None:

@@ -42,10 +42,10 @@ def parse_sentence(sentence: str) -> Graph | None:
     parents: list[int] = []  # one entry for each child still to come
     position = 0
     while clause := _CLAUSE.match(sentence, position):
-        *fields, mark = clause.groups()
+        kind, name, source, target, mark = clause.groups()
         if parents:
             order.append((parents.pop(), len(changes)))
         parents += [len(changes)] * _MARKS.index(mark)
-        changes.append(Change(*fields))
+        changes.append(Change(kind, name, source, target))
         position = clause.end()
     return Graph(tuple(changes), tuple(order)) if position == len(sentence) and not parents else None

@@ -17,4 +17,5 @@ SYNONYMS = {"grey": "gray", "ball": "sphere", "metallic": "metal"}
 
 def plain_words(text: str) -> list[str]:
     """The words of `text` in lower case, with synonyms replaced."""
-    return [SYNONYMS.get(word, word) for word in text.lower().split()]
+    words = text.lower().split()
+    return words if SYNONYMS.keys().isdisjoint(words) else [SYNONYMS.get(word, word) for word in words]

@@ -1,7 +1,5 @@
 """What IS-GGT learns from, beside the graphs: a detector's entities and word vectors."""
 
-from pathlib import Path
-
 import torch
 from lightning_fabric import Fabric
 from msgspec.structs import replace
@@ -14,7 +12,7 @@ from baselines.model import INPUTS, Learner
 from baselines.scene_graphs.course import RelationCourse
 from baselines.scene_graphs.settings import DEFAULT_DETECTOR
 from baselines.scene_graphs.supply import open_supply
-from baselines.scene_graphs.words import read_word_vectors
+from baselines.scene_graphs.words import word_vectors
 from sgbase.console import note
 from sgbase.errors import UserError
 from sgbase.files import StrPath
@@ -42,11 +40,7 @@ class ISGGTCourse(RelationCourse):
         self._vectors = None
         words = {NO_VECTORS: 0, LEARNED_VECTORS: _LEARNED_WIDTH}.get(settings.vectors.lower())
         if words is None:
-            if not (path := Path(settings.vectors).expanduser()).exists():
-                raise UserError(
-                    f"there is no {path}. Use --set vectors= with a GloVe or Numberbatch file, or `learned`"
-                )
-            self._vectors = torch.from_numpy(read_word_vectors(path, self.dataset.vocabulary.objects))
+            self._vectors = torch.from_numpy(word_vectors(settings.vectors, self.dataset.vocabulary.objects))
             words = self._vectors.shape[1]
         detector = self.supply.detector if self.supply and any(widths.values()) else None
         self.shape |= {"detector": detector, **widths, "words": words}

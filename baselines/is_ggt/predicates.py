@@ -24,6 +24,7 @@ class PredicateClassifier(nn.Module):
             self.geometry = nn.Sequential(nn.Linear(PAIR_MEASURES, width), nn.ReLU(), nn.Linear(width, width))
         self.words = nn.Embedding(classes + 1, words) if words else None
         self.meaning = nn.Linear(words, 2 * width, bias=False) if words else nn.Identity()
+        self._products, self.dropout = settings.products, nn.Dropout(settings.dropout)
         self.joint = nn.Linear(width, width)
         self.encoder = nn.ModuleList(Layer(settings) for _ in range(settings.layers))
         self.context = nn.Linear(context, width) if context else nn.Identity()
@@ -40,17 +41,20 @@ class PredicateClassifier(nn.Module):
         images, count = scenes.labels.shape
         ends = [edges[:, 0] * count + edges[:, end] for end in (1, 2)]
 
-        def at_both_ends(entities: Tensor) -> Tensor:
+        def at_both_ends(entities: Tensor) -> tuple[Tensor, Tensor]:
             first, second = entities.flatten(0, 1).chunk(2, -1)
-            return first.index_select(0, ends[0]) + second.index_select(0, ends[1])
+            return first.index_select(0, ends[0]), second.index_select(0, ends[1])
 
-        seen = at_both_ends(self.appearance(entity_inputs(scenes)))
+        seen = torch.add(*at_both_ends(self.appearance(entity_inputs(scenes))))
         if self.geometry:
             seen = seen + self.geometry(pair_measures(*(scenes.boxes.flatten(0, 1)[own] for own in ends)))
         items = self.joint(seen.relu())
         if self.words:
-            items = items + at_both_ends(self.meaning(self.words(scenes.labels)))
-        items = items.relu().float()
+            first, second = at_both_ends(self.meaning(self.dropout(self.words(scenes.labels))))
+            items = items + first + second
+            if self._products:
+                items = items + (first * second).roll(1, -1)  # in other channels than their sum
+        items = self.dropout(items.relu().float())
 
         # Edges lie end to end, and are padded only where an image's must meet.
         counts = edges[:, 0].bincount(minlength=images)

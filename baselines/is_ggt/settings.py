@@ -19,7 +19,7 @@ class ISGGTSettings(Settings, frozen=True, kw_only=True):
     # The switches of the paper's Table 4.
     context: bool = True
     visual: bool = True
-    vectors: str = "glove.6B.300d.txt"  # a GloVe or Numberbatch file, or one of the two words above
+    vectors: str = "glove.6B.300d.txt"  # a GloVe or Numberbatch file, hf:MODEL, or one of the two words above
     graph_sampling: bool = True
     edge_prior: bool = True
     node_sampling: bool = False
@@ -39,6 +39,7 @@ class ISGGTSettings(Settings, frozen=True, kw_only=True):
     heads: Annotated[int, Meta(ge=1, le=64)] = 8
     layers: Layers = 3  # of the predicate classifier's encoder, and of its decoder
     geometry: bool = False  # whether it is also told how two boxes lie to each other
+    products: bool = False  # and the product of their two words' vectors
     dropout: Dropout = 0.1
     label_dropout: Dropout = 0.0  # how often a label is hidden, which teaches an unknown class
 
@@ -70,6 +71,7 @@ RECIPES = {
         heads=4,
         layers=1,
         geometry=True,
+        products=True,
         label_dropout=0.2,
     ),
     # 20 epochs of VG150.

@@ -7,8 +7,8 @@ from torch.nn import functional
 
 from baselines.hardware import autocast
 from baselines.layers import imagenet_pixels
+from baselines.scene_graphs.hub import pretrained
 from leaderboard.scene_graphs.boxes import resized
-from sgbase.errors import UserError
 
 NAME = "facebook/detr-resnet-50"
 WIDTH = 256
@@ -20,16 +20,7 @@ _STRIDE = 32
 
 class Detr:
     def __init__(self, device: torch.device) -> None:
-        import transformers
-
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
-        try:
-            network = transformers.DetrForObjectDetection.from_pretrained(NAME, use_safetensors=True)
-        except Exception as error:  # the hub's client raises many kinds
-            raise UserError(
-                f"could not get {NAME} from huggingface.co ({' '.join(str(error).split())[:200]})"
-            ) from error
+        network = pretrained("DetrForObjectDetection", NAME, use_safetensors=True)
         self._network, self._device = network.to(device, memory_format=torch.channels_last).eval(), device
 
     @torch.inference_mode()

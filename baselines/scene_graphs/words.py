@@ -1,4 +1,4 @@
-"""Word vectors for class names, from a GloVe or Numberbatch text file."""
+"""Word vectors for class names, from a GloVe or Numberbatch text file, or from a text encoder."""
 
 import gzip
 import re
@@ -6,15 +6,38 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import torch
 
+from baselines.scene_graphs.hub import pretrained
 from sgbase.console import note
 from sgbase.errors import UserError
 from vg_tools.vocabulary import name_key
 
 MAX_WIDTH = 4096
 
+_HUB = "hf:"
 _ENGLISH = "/c/en/"  # the start of a term in the multilingual Numberbatch
 _LONGEST_LINE = 64 * MAX_WIDTH
+
+
+def word_vectors(source: str, names: Sequence[str]) -> np.ndarray:
+    """(names, width), from a file, or from `hf:` and a text encoder's name on Hugging Face."""
+    if source.startswith(_HUB):
+        return _encode(source.removeprefix(_HUB), names)
+    if not (path := Path(source).expanduser()).exists():
+        raise UserError(
+            f"there is no {path}. Use --set vectors= with a GloVe or Numberbatch file, hf:MODEL or `learned`"
+        )
+    return read_word_vectors(path, names)
+
+
+def _encode(model: str, names: Sequence[str]) -> np.ndarray:
+    """Each name's mean token, less what all names share."""
+    tokenizer, network = pretrained("AutoTokenizer", model), pretrained("AutoModel", model, use_safetensors=True)
+    with torch.inference_mode():
+        states = (network(**tokenizer(name, return_tensors="pt")).last_hidden_state for name in names)
+        vectors = np.stack([own[0].float().mean(0).numpy() for own in states])
+    return vectors - vectors.mean(0) * (len(names) > 1)
 
 
 def read_word_vectors(path: Path, names: Sequence[str]) -> np.ndarray:

@@ -1,6 +1,7 @@
 """OVT's metrics. Each scene gives a row of counts, and every figure is a ratio of two column sums."""
 
 from collections.abc import Hashable, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,8 @@ import numpy as np
 from ovt import dag
 from ovt.graph import Graph
 from ovt.vocabulary import ADD, DELETE, MOVE
+
+_PLACES = attrgetter("source", "target")
 
 
 class Counts(NamedTuple):
@@ -69,9 +72,9 @@ def count_scene(truth: Graph, prediction: Graph) -> Counts:
         right.count(ADD),
         right.count(DELETE),
         right.count(MOVE),
-        _overlap([change.object for change in true], [change.object for change in predicted]),
-        _overlap([(c.source, c.target) for c in true], [(c.source, c.target) for c in predicted]),
-        _overlap([change.type for change in true], types),
+        len(true) if same_changes else _overlap([c.object for c in true], [c.object for c in predicted]),
+        len(true) if same_changes else _overlap([*map(_PLACES, true)], [*map(_PLACES, predicted)]),
+        len(true) if same_changes else _overlap([c.type for c in true], types),
     )
 
 

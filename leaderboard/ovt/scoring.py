@@ -1,6 +1,7 @@
 """From an OVT submission and a dataset to a result."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -67,7 +68,8 @@ class ScoredScenes(Scored):
     def __init__(self, submission: Submission, truth: Truth, split: Split | None = None) -> None:
         self.submission, self.truth, self.split = submission, truth, split
         header, graphs, answers, nothing = submission.header, submission.graphs, truth.answers, Graph()
-        self.counts = np.array([count_scene(own.graph, graphs.get(own.id) or nothing) for own in answers], np.int64)
+        rows = (count_scene(own.graph, graphs.get(own.id) or nothing) for own in answers)
+        self.counts = np.fromiter(chain.from_iterable(rows), np.int64).reshape(len(answers), -1)
         self._patterns = [own.pattern for own in answers]
         missing = [own.id for own in answers if own.id not in graphs]
         written = [graphs[own.id] is not None for own in answers if own.id in submission.written]

@@ -11,7 +11,7 @@ from safetensors.numpy import load_file, save_file
 import baselines
 import leaderboard
 import vg_tools
-from baselines.scene_graphs.words import read_word_vectors
+from baselines.scene_graphs.words import read_word_vectors, word_vectors
 from sgbase.errors import UserError
 
 
@@ -114,3 +114,10 @@ def test_bad_word_vectors_are_named(data, message, tmp_path):
     (tmp_path / "bad.txt").write_bytes(data)
     with pytest.raises(UserError, match=message):
         read_word_vectors(tmp_path / "bad.txt", NAMES)
+
+
+def test_a_text_encoder_puts_like_names_together():
+    vectors = word_vectors(
+        "hf:sentence-transformers/all-MiniLM-L6-v2", ["sofa", "traffic light", "couch", "street lamp"]
+    )
+    assert (vectors @ vectors.T - 1e9 * np.eye(4)).argmax(1).tolist() == [2, 3, 0, 1]

@@ -210,3 +210,8 @@ def test_describe_uses_the_runs_own_detector(run, vg, command):
         (objects[s - 1], objects[o - 1], predicates[p - 1]) for s, o, p in data.split("train").take([4]).triplets()
     }
     assert Image.open("description.png").width > 800
+
+
+def test_describe_needs_no_run(shared_data, command):
+    output = command("describe", shared_data / "vg150-mini/images/2338163.jpg").stdout
+    assert "cake -- on -> dining table" in output and "-- wear -> tie" in output
