@@ -1,13 +1,13 @@
-# `make demo` and `make test` set up whatever they need. PYTHON=python3.13 chooses the Python for a new .venv.
+# `make demo` and `make test` set up whatever they need. PYTHON=python3.14 chooses the Python for a new .venv.
 BIN := .venv/bin
 DEMO := data/demo
 
 .PHONY: demo test lint setup dev-setup
 
-# Where bpy has no wheel, the demo falls back to the analytic engine.
+# Where Blender cannot be installed, the demo falls back to the analytic engine.
 demo: setup
-	@engine=blender; $(BIN)/python -c 'import importlib.util as u; exit(not u.find_spec("bpy"))' || { \
-	    engine=analytic; echo "Blender's module bpy has no wheel here, so the demo uses the analytic engine."; }; \
+	@engine=blender; test -f .venv/installed-blender || { \
+	    engine=analytic; echo "Blender is not installed, so the demo uses the analytic engine."; }; \
 	set -x; $(BIN)/ovt render --patterns all --pairs 75 --engine $$engine --out $(DEMO)
 	$(BIN)/ovt sheet $(DEMO) --out runs/demo/sheet.png
 	$(BIN)/sgbench chance --data $(DEMO) --out runs/demo/chance.json

@@ -1,6 +1,7 @@
 """What the trainer asks of a dataset."""
 
 import copy
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Sequence
 from functools import lru_cache
@@ -16,7 +17,7 @@ from baselines.settings import BaseSettings
 from ovt.running.threads import threaded_map
 from sgbase.errors import UserError
 
-Batches = Generator[Batch, None, None]
+Batches = Generator[Batch]
 Read = Callable[[Sequence[int]], Batch]
 
 
@@ -75,7 +76,16 @@ def read_ahead(
             raise batch
         return finish(batch)
 
-    loader = DataLoader(_Reading(read), None, sampler=lists, num_workers=workers, pin_memory=torch.cuda.is_available())
+    # Python's default would start each worker afresh, and run the user's script again in it.
+    start = "fork" if sys.platform == "linux" else None
+    loader = DataLoader(
+        _Reading(read),
+        None,
+        sampler=lists,
+        num_workers=workers,
+        pin_memory=torch.cuda.is_available(),
+        multiprocessing_context=start,
+    )
     return threaded_map(receive, loader, 1)
 
 

@@ -1,7 +1,7 @@
 """What can be set for every model. A recipe is a full set of values, and `--set` changes single ones."""
 
 from collections.abc import Mapping
-from typing import Annotated, ClassVar, Literal, TypeVar
+from typing import Annotated, ClassVar, Literal
 
 import msgspec
 from msgspec import Meta
@@ -41,10 +41,7 @@ class Settings(BaseSettings, frozen=True, kw_only=True):
     validations: CountOrZero = 10  # in the whole run
 
 
-S = TypeVar("S", bound=BaseSettings)
-
-
-def changed(settings: S, changes: Mapping[str, object]) -> S:
+def changed[S: BaseSettings](settings: S, changes: Mapping[str, object]) -> S:
     """A checked copy with other values, which may be given as text."""
     values = msgspec.structs.asdict(settings)
     for name, value in changes.items():
@@ -54,7 +51,7 @@ def changed(settings: S, changes: Mapping[str, object]) -> S:
     return checked(values, type(settings))
 
 
-def checked(values: Mapping[str, object], kind: type[S]) -> S:
+def checked[S: BaseSettings](values: Mapping[str, object], kind: type[S]) -> S:
     try:
         return msgspec.convert(values, kind, strict=False)
     except msgspec.ValidationError as error:

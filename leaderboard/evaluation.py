@@ -1,7 +1,7 @@
 """Scoring a prediction file, whatever its task and format."""
 
 from os import PathLike
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 from leaderboard.comparison import Comparison, compare_scored
 from leaderboard.outline import read_outline
@@ -15,7 +15,7 @@ from sgbase.files import StrPath, check_page_name
 if TYPE_CHECKING:
     from vg_tools import Dataset
 
-Data: TypeAlias = "StrPath | Dataset | None"
+type Data = StrPath | Dataset | None
 
 
 def evaluate(

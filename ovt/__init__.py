@@ -7,6 +7,7 @@ from sgbase.lazy import lazy_exports
 if TYPE_CHECKING:
     from ovt.cluster import render_on_slurm as render_on_slurm
     from ovt.dataset import Split as Split
+    from ovt.engines.blender_install import install_blender as install_blender
     from ovt.exports.coco import export_coco as export_coco
     from ovt.exports.parquet import export_parquet as export_parquet
     from ovt.exports.questions import export_prompts as export_prompts
@@ -32,6 +33,7 @@ __all__, __getattr__ = lazy_exports(
     {
         "cluster": ["render_on_slurm"],
         "dataset": ["Split"],
+        "engines.blender_install": ["install_blender"],
         "exports.coco": ["export_coco"],
         "exports.parquet": ["export_parquet"],
         "exports.questions": ["export_prompts"],

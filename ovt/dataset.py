@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar, overload
+from typing import TYPE_CHECKING, overload
 
 import msgspec
 
@@ -19,8 +19,6 @@ from sgbase.jsonio import decode
 if TYPE_CHECKING:
     import numpy
     import pandas
-
-Record = TypeVar("Record", bound=Answer)
 
 
 class Split:
@@ -140,12 +138,12 @@ class Split:
             spans.append((start, start + len(line)))
         return numpy.array(spans[1:])
 
-    def _records(self, kind: type[Record]) -> Iterator[Record]:
+    def _records[Record: Answer](self, kind: type[Record]) -> Iterator[Record]:
         for indices in folder_ranges(self._count):
             for index, line in zip(indices, self._lines(indices), strict=False):
                 yield self._decode(line, kind, index)
 
-    def _decode(self, line: bytes, kind: type[Record], index: int) -> Record:
+    def _decode[Record: Answer](self, line: bytes, kind: type[Record], index: int) -> Record:
         expected = pair_id(self.name, index)
         try:
             record = decode(line, kind, f"record {index % FOLDER_SIZE + 1}")

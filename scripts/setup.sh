@@ -21,22 +21,16 @@ apt_install() {
     }
 }
 
-# bpy has wheels for 3.11 and 3.13 only. With any other Python from 3.11 on, all but the Blender engine works.
 find_python() {
-    for wanted in 'in ((3, 11), (3, 13))' '>= (3, 11)'; do
-        for python in ${PYTHON:-python3.11 python3.13 python3 python3.12 python3.14}; do
-            "$python" -c "import sys; sys.exit(not sys.version_info[:2] $wanted)" 2>/dev/null && return
-        done
+    for python in ${PYTHON:-python3.14 python3.15 python3}; do
+        "$python" -c 'import sys; sys.exit(sys.version_info < (3, 14))' 2>/dev/null && return
     done
     return 1
 }
 
 if [ ! -x .venv/bin/pip ]; then
-    find_python || {
-        command -v python3 >/dev/null && apt_install python3.11 || apt_install python3
-        find_python
-    } || {
-        echo "ovt-sgbench needs Python 3.11 or later. Install one, and name it: make demo PYTHON=python3.11" >&2
+    find_python || { (apt_install python3.14) && find_python; } || {
+        echo "ovt-sgbench needs Python 3.14 or later. Install one, and name it: make demo PYTHON=python3.14" >&2
         exit 1
     }
     "$python" -c 'import ensurepip' 2>/dev/null ||
@@ -45,12 +39,17 @@ if [ ! -x .venv/bin/pip ]; then
 fi
 
 if ! cmp -s pyproject.toml "$stamp"; then
+    # Past 3.14 h5py has no wheel, and is compiled.
+    .venv/bin/python -c 'import sys; sys.exit(sys.version_info >= (3, 15))' || apt_install gcc libhdf5-dev pkg-config
     echo "Installing ovt-sgbench[$extras] into .venv"
     .venv/bin/pip install --quiet --editable ".[$extras]"
     cp pyproject.toml "$stamp"
 fi
 
-if .venv/bin/python -c 'import importlib.util as u; exit(not u.find_spec("bpy"))'; then
+# If this fails it says why, and all but the Blender engine works.
+blender=ovt/engines/blender_install.py
+if ! cmp -s "$blender" .venv/installed-blender && .venv/bin/ovt install-blender; then
     apt_install $(.venv/bin/python -c 'from ovt.engines.blender_worker import SYSTEM_PACKAGES; print(SYSTEM_PACKAGES)')
+    cp "$blender" .venv/installed-blender
 fi
 apt_install ${SYSTEM_PACKAGES:-}

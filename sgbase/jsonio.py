@@ -5,14 +5,12 @@ import gzip
 import io
 import zlib
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
 from sgbase.errors import UserError
 from sgbase.files import StrPath, write_atomic
-
-T = TypeVar("T")
 
 MAX_JSON_BYTES = 4 << 30
 # Real JSON shrinks 30-fold at most. Holding gzip files to this spares inflating gigabytes only to refuse them.
@@ -46,7 +44,7 @@ def read_json_bytes(path: StrPath, limit: int = MAX_JSON_BYTES) -> bytes:
     return data.removeprefix(codecs.BOM_UTF8)
 
 
-def decode(data: bytes | msgspec.Raw, kind: type[T], where: object) -> T:
+def decode[T](data: bytes | msgspec.Raw, kind: type[T], where: object) -> T:
     """Decode JSON as `kind`, accepting numbers written as strings or as `3.0`. Errors start with `where`."""
     try:
         return msgspec.json.decode(data, type=kind, strict=False)
@@ -58,7 +56,7 @@ def decode(data: bytes | msgspec.Raw, kind: type[T], where: object) -> T:
         raise UserError(f"{where}: the JSON is nested too deeply") from error
 
 
-def read_json(path: StrPath, kind: type[T]) -> T:
+def read_json[T](path: StrPath, kind: type[T]) -> T:
     """Read a JSON file as `kind`."""
     return decode(read_json_bytes(path), kind, path)
 

@@ -7,12 +7,9 @@ import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 from sgbase.errors import UserError
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 MAX_WORKERS = 8
 # Starting a process costs about as much as a few jobs.
@@ -21,7 +18,7 @@ _JOBS_PER_WORKER = 4
 _inherited: tuple[Callable[[Any], Any], Sequence[Any]]
 
 
-def forked_map(function: Callable[[T], R], jobs: Sequence[T], workers: int | None = None) -> Iterator[R]:
+def forked_map[T, R](function: Callable[[T], R], jobs: Sequence[T], workers: int | None = None) -> Iterator[R]:
     """Yield `function(job)` for each job, in order. Only the results are pickled, so `function` may be a closure.
 
     `workers` defaults to the usable cores, up to `MAX_WORKERS`. The work stays in this process when there is

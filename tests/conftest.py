@@ -6,6 +6,12 @@ import pytest
 from click.testing import CliRunner
 
 import ovt
+from ovt.engines.blender_install import blender_python
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("blender") and not blender_python().is_file():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Blender is not installed")
 
 
 @pytest.fixture(scope="session")

@@ -55,7 +55,7 @@ def resized(size: tuple[int, int], short: int, longest: int) -> tuple[int, int]:
     return (short, long) if size[0] < size[1] else (long, short)
 
 
-def rescaled(boxes: np.ndarray, frame: tuple[int, int], size: tuple[int, int]) -> np.ndarray:
+def rescaled(boxes: np.ndarray, frame: tuple[int, int] | np.ndarray, size: tuple[int, int] | np.ndarray) -> np.ndarray:
     """(n, 4) boxes moved from one frame to another, in float32 as the reference moves them."""
     with np.errstate(over="ignore", invalid="ignore"):  # `checks` names a box that is not finite
         return boxes.astype(np.float32) * np.array([size[0] / frame[0], size[1] / frame[1]] * 2, np.float32)

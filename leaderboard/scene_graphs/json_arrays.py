@@ -1,7 +1,6 @@
 """From one image's JSON to arrays. This is where scoring a file spends most of its time."""
 
 from collections.abc import Sequence
-from typing import TypeVar
 
 import msgspec
 import numpy as np
@@ -22,10 +21,7 @@ class Named(msgspec.Struct, gc=False):
     id: int | float | str
 
 
-Entry = TypeVar("Entry", bound=Named)
-
-
-def decode_image(raw: msgspec.Raw, kind: type[Entry], place: int) -> Entry:
+def decode_image[Entry: Named](raw: msgspec.Raw, kind: type[Entry], place: int) -> Entry:
     """Decode one entry. An error names its image or, if the id itself is at fault, its `place` in the list."""
     try:
         return decode(raw, kind, "bad field")

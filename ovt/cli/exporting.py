@@ -30,7 +30,7 @@ def export(data: Path, target: str, out: Path | None, pairs: int | None, example
     """
     if examples is not None and target != "prompts":
         raise click.UsageError("--examples goes with --to prompts")
-    with needs_extra("analytic"):
+    with needs_extra("render"):
         from ovt.exports.destination import Summary
 
         write = getattr(ovt, f"export_{target}")

@@ -48,7 +48,7 @@ def stats(data: Path) -> None:
 @takes_dataset
 def verify(data: Path) -> None:
     """Check that every file is whole, and that every label follows from the scenes and the recipe."""
-    with needs_extra("analytic"):
+    with needs_extra("render"):
         from ovt.verification import find_problems
 
     total = sum(map(len, open_splits(data)))

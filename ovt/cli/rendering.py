@@ -1,4 +1,4 @@
-"""`ovt render`."""
+"""`ovt render`, and installing its default engine."""
 
 from pathlib import Path
 from typing import Any
@@ -7,6 +7,7 @@ import click
 
 from ovt.cli.options import FOLDER, SPLIT, TwoNumbers
 from ovt.engines import DEVICES, ENGINES
+from ovt.engines.blender_install import PYTHON, install_blender
 from ovt.folders import default_root
 from ovt.presets import PRESETS
 from ovt.recipe import Recipe
@@ -61,7 +62,7 @@ def render(
     if slurm is None:
         made = rendering.render(plan, out, shard=shard or (0, 1))
     else:
-        with needs_extra("analytic"):
+        with needs_extra("render"):
             from ovt.cluster import render_on_slurm
 
         made = render_on_slurm(plan, out, shards=slurm, options=dict(map(_sbatch_option, slurm_option)))
@@ -80,3 +81,10 @@ def _preset_recipe(preset: str, choices: dict[str, Any]) -> Recipe:
         if getattr(Recipe(**{name: value}), name) != getattr(recipe, name) and value != ("all",):
             raise UserError(f"preset {preset} is frozen, so --{name.replace('_', '-')} cannot change it")
     return recipe
+
+
+@click.command("install-blender")
+@click.option("--python", default=PYTHON, show_default=True, help="A version to find or download, or a program.")
+def install(python: str) -> None:
+    """Install Blender's module, bpy, with the older Python that it needs, inside this environment."""
+    click.echo(f"Blender is in {install_blender(python)}")

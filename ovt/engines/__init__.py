@@ -56,7 +56,7 @@ def open_engine(
         return BlenderEngine(size, samples, denoise, masks, device, workers)
     if device == "gpu" or denoise:
         raise UserError("the analytic engine runs on the CPU and has no denoiser. Leave out --device gpu and --denoise")
-    with needs_extra("analytic"):
+    with needs_extra("render"):
         from ovt.engines.analytic.engine import AnalyticEngine
 
     return AnalyticEngine(size, samples, masks, workers)

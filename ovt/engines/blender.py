@@ -1,18 +1,18 @@
-"""The Blender engine: Cycles in worker processes, because `bpy` cannot fork, prints past `sys.stdout`, and leaks."""
+"""The Blender engine: Cycles in worker processes, because `bpy` needs an older Python, cannot fork, and leaks."""
 
-import importlib.util
 import pickle
-import platform
 import queue
 import subprocess
-import sys
 import tempfile
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ovt.engines import Picture
+from ovt.engines.blender_install import blender_python
+from ovt.engines.blender_worker import NOT_INSTALLED
 from ovt.engines.filtering import soften
 from ovt.engines.shots import Shot
 from ovt.engines.window import BACKDROP_SCALE, backdrop_size, combine, find_window, suits_backdrop
@@ -29,14 +29,16 @@ _MAX_WINDOW_SAMPLES = 8  # whoever asks for more gets every pixel traced in full
 _IMAGES_PER_PROCESS = 1000
 _CORES_PER_WORKER = 4  # one small render cannot keep many cores busy
 _MAX_DEFAULT_WORKERS = 8  # each takes about half a gigabyte
+# Our source goes last on the worker's path, as packages that were built for another Python may lie beside it.
+_START = "import sys; sys.path.append(sys.argv[2]); from ovt.engines.blender_worker import main; main()"
 
 
 class BlenderEngine:
     def __init__(
         self, size: Size, samples: int | None, denoise: bool | None, masks: bool, device: str, workers: int | None
     ) -> None:
-        if importlib.util.find_spec("bpy") is None:
-            raise UserError(_how_to_get_bpy())
+        if not blender_python().is_file():
+            raise UserError(f"there is no {blender_python()}. {NOT_INSTALLED}")
         self.workers = workers or min(max(usable_cores() // _CORES_PER_WORKER, 1), _MAX_DEFAULT_WORKERS)
         threads = -(-usable_cores() // self.workers)
         self._size = size
@@ -90,7 +92,7 @@ class _Process:
         self._images = 0
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         self._scratch = tempfile.TemporaryDirectory(prefix="ovt-", ignore_cleanup_errors=True)
-        command = [sys.executable, "-P", "-m", "ovt.engines.blender_worker", self._scratch.name]
+        command = [str(blender_python()), "-I", "-c", _START, self._scratch.name, str(Path(__file__).parents[2])]
         self._child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._log)
         return self._ask(self._setup)
 
@@ -136,17 +138,3 @@ class _Process:
                 child.stdin.close()
             child.stdout.close()
             self._scratch.cleanup()
-
-
-def has_wheel() -> bool:
-    """Whether a `bpy` that we support exists for this Python and processor."""
-    return sys.version_info[:2] in ((3, 11), (3, 13)) and platform.machine() != "aarch64"
-
-
-def _how_to_get_bpy() -> str:
-    if has_wheel():
-        return "Blender's module bpy is not installed. In the project's folder, run: pip install '.[render]'"
-    return (
-        f"Blender's module bpy has no wheel for Python {platform.python_version()} on {platform.machine()}. "
-        "Use --engine analytic, or on x86-64 or macOS run: python3.11 -m pip install '.[render]' (3.13 works too)"
-    )

@@ -13,6 +13,7 @@ from typing import Any, BinaryIO
 from sgbase.errors import UserError
 
 SYSTEM_PACKAGES = "libx11-6 libxext6 libxfixes3 libxi6 libxrender1 libxkbcommon0 libsm6 libice6 libgl1"
+NOT_INSTALLED = "Run `ovt install-blender`, or use --engine analytic"
 
 
 def main() -> None:
@@ -34,6 +35,8 @@ def main() -> None:
 def _serve(requests: queue.SimpleQueue[Any], replies: BinaryIO, scratch: Path) -> None:
     try:
         from ovt.engines import cycles
+    except ModuleNotFoundError as error:
+        raise UserError(f"Blender's Python, {sys.executable}, lacks {error.name}. {NOT_INSTALLED}") from error
     except ImportError as error:
         raise UserError(
             f"Blender could not be loaded ({error}). On Debian or Ubuntu, run: sudo apt-get install {SYSTEM_PACKAGES}"
@@ -58,7 +61,3 @@ def _listen(requests: queue.SimpleQueue[Any], scratch: Path) -> None:
 def _send(replies: BinaryIO, reply: object) -> None:
     pickle.dump(reply, replies)
     replies.flush()
-
-
-if __name__ == "__main__":
-    main()

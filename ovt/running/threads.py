@@ -4,10 +4,6 @@ import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 MAX_WORKERS = 1024
 _AHEAD = 4  # jobs a thread, so that one slow job does not leave the other threads idle
@@ -18,7 +14,7 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def threaded_map(function: Callable[[T], R], jobs: Iterable[T], workers: int) -> Generator[R, None, None]:
+def threaded_map[T, R](function: Callable[[T], R], jobs: Iterable[T], workers: int) -> Generator[R]:
     """Yield `function(job)` for each job, in order, working only a little ahead. `jobs` may be endless."""
     pool = ThreadPoolExecutor(workers)
     pending: deque[Future[R]] = deque()

@@ -2,9 +2,6 @@
 
 import random
 from collections.abc import Sequence
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
 class Draws:
@@ -19,7 +16,7 @@ class Draws:
     def within(self, limit: float) -> float:
         return (2 * self.fraction() - 1) * limit
 
-    def weighted(self, options: Sequence[tuple[T, int]]) -> T:
+    def weighted[T](self, options: Sequence[tuple[T, int]]) -> T:
         """One of the options, each of which comes with its weight."""
         left = self.below(sum([weight for _, weight in options]))
         for option, weight in options[:-1]:
@@ -27,10 +24,10 @@ class Draws:
                 return option
         return options[-1][0]
 
-    def sample(self, items: Sequence[T], count: int) -> list[T]:
+    def sample[T](self, items: Sequence[T], count: int) -> list[T]:
         """`count` different items, in random order."""
         pool = list(items)
         return [pool.pop(int(self.fraction() * len(pool))) for _ in range(count)]
 
-    def shuffled(self, items: Sequence[T]) -> list[T]:
+    def shuffled[T](self, items: Sequence[T]) -> list[T]:
         return self.sample(items, len(items))

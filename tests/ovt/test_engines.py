@@ -1,8 +1,8 @@
 """Real renders from both engines."""
 
-import os
-import subprocess
-import sys
+import re
+import sysconfig
+import venv
 from contextlib import closing
 
 import msgspec
@@ -17,7 +17,7 @@ from ovt.look import ALBEDOS
 from ovt.png import encode_png, read_png
 from sgbase.errors import UserError
 
-needs_blender = pytest.mark.skipif(not blender.has_wheel(), reason="bpy has no wheel for this Python")
+needs_blender = pytest.mark.blender
 ENGINES = [pytest.param("blender", marks=needs_blender), "analytic"]
 SCENES = [pair.after for pair in ovt.sample_pairs(ovt.Recipe(seed=11), "train", 3)]
 
@@ -148,17 +148,21 @@ def test_a_gpu_is_used_or_refused():
             open_engine("blender", device="gpu")
 
 
-def test_a_missing_bpy_says_what_to_do(monkeypatch):
-    monkeypatch.setitem(sys.modules, "bpy", None)
-    with pytest.raises(UserError, match=r"pip install '\.\[render\]'"):
-        open_engine("blender")
-
-
-def test_a_missing_system_library_says_what_to_do(tmp_path):
-    (tmp_path / "bpy.py").write_text("raise ImportError('libXi.so.6: cannot open shared object file')")
-    command = [sys.executable, "-m", "ovt", "render", "--out", tmp_path / "out"]
-    done = subprocess.run(command, env={**os.environ, "PYTHONPATH": str(tmp_path)}, capture_output=True, text=True)
-    assert done.returncode == 1
-    assert "libXi.so.6" in done.stderr
-    assert "apt-get install libx11-6" in done.stderr
+@pytest.mark.parametrize(
+    ("bpy", "message"),
+    [
+        (None, "there is no .*`ovt install-blender`"),
+        ("raise ModuleNotFoundError(name='bpy')", "lacks bpy.*`ovt install-blender`"),
+        ("raise ImportError('libXi.so.6: cannot open shared object file')", "libXi.so.6.*apt-get install libx11-6"),
+    ],
+)
+def test_a_missing_blender_or_system_library_says_what_to_do(bpy, message, ovt_command, tmp_path, monkeypatch):
+    monkeypatch.setenv("OVT_BLENDER_PYTHON", str(tmp_path / "bin/python"))
+    if bpy:
+        venv.create(tmp_path)
+        (packages,) = tmp_path.glob("lib/*/site-packages")
+        (packages / "bpy.py").write_text(bpy)
+        (packages / "ours.pth").write_text(sysconfig.get_path("platlib"))
+    done = ovt_command("render", "--out", tmp_path / "out")
+    assert done.exit_code == 1 and re.search(message, done.stderr)
     assert not (tmp_path / "out").exists()

@@ -13,12 +13,11 @@ import psutil
 import pytest
 
 import ovt
-from ovt.engines.blender import has_wheel
 from ovt.running.runner import dataset_lock
 
 ANALYTIC = ["--engine", "analytic", "--size", "48x36", "--masks"]
 BLENDER = ["--size", "48x36", "--masks", "--device", "cpu"]
-needs_blender = pytest.mark.skipif(not has_wheel(), reason="bpy has no wheel for this Python")
+needs_blender = pytest.mark.blender
 
 
 def contents(root):

@@ -1,4 +1,3 @@
-import importlib.util
 import json
 
 import numpy as np
@@ -68,7 +67,7 @@ def test_a_swap_which_no_order_allows_still_gives_its_changes():
     assert likeliest_graph(before, after) == ovt.Graph(tuple(moves))
 
 
-@pytest.mark.skipif(not importlib.util.find_spec("bpy"), reason="needs bpy")
+@pytest.mark.blender
 def test_the_shipped_weights_read_blender_pairs_of_another_seed():
     assert baselines.MODELS["state-reader"].weights.stat().st_size < 10e6
     ovt.render(ovt.Plan(recipe=ovt.Recipe(seed=77), pairs=100, split="test"), "fresh", quiet=True)
