@@ -7,7 +7,7 @@ import msgspec
 import sgbase
 from ovt.manifest import Pictures
 from sgbase.files import StrPath
-from sgbase.jsonio import write_json
+from sgbase.jsonio import check_depth, write_json
 
 FORMAT = 1
 
@@ -28,6 +28,10 @@ class Result(msgspec.Struct, kw_only=True):
     intervals: dict[str, tuple[float, float]] = {}  # 95%, of the main metrics, if they were asked for
     breakdowns: dict[str, dict[str, dict[str, float]]]  # grouping, then group, then metric
     notes: list[str]  # what a reader of the numbers must know
+
+    def __post_init__(self) -> None:
+        for name in ("data", "protocol", "provenance"):
+            check_depth(f"`{name}`", getattr(self, name))
 
     def save(self, path: StrPath) -> None:
         write_json(path, self, indent=2)

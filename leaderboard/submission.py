@@ -8,6 +8,7 @@ import msgspec
 from ovt.manifest import Pictures
 from sgbase.errors import UserError
 from sgbase.files import StrPath, data_root
+from sgbase.jsonio import check_depth
 
 FORMAT = 1
 
@@ -25,6 +26,7 @@ class Header(msgspec.Struct, kw_only=True):
     def __post_init__(self) -> None:
         if self.format != FORMAT:
             raise UserError(f"`format` is {self.format}, and this release reads format {FORMAT}")
+        check_depth("`provenance`", self.provenance)
         self.task = self.task.strip().lower()
         self.split = self.split.strip().lower()
         if self.dataset is not None and (Path(self.dataset).name != self.dataset or self.dataset in ("", "..")):

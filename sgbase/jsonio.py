@@ -15,6 +15,7 @@ from sgbase.files import StrPath, write_atomic
 MAX_JSON_BYTES = 4 << 30
 # Real JSON shrinks 30-fold at most. Holding gzip files to this spares inflating gigabytes only to refuse them.
 MAX_EXPANSION = 100
+MAX_DEPTH = 100
 _ANY_EXPANSION_BYTES = 512 << 20
 _GZIP_MAGIC = b"\x1f\x8b"
 
@@ -54,6 +55,16 @@ def decode[T](data: bytes | msgspec.Raw, kind: type[T], where: object) -> T:
         raise UserError(f"{where}: not valid UTF-8 JSON ({error})") from error
     except RecursionError as error:
         raise UserError(f"{where}: the JSON is nested too deeply") from error
+
+
+def check_depth(name: str, value: object) -> None:
+    """For free-form values that are kept. The decoder allows far deeper ones than Python can then walk."""
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        containers = (own.values() if isinstance(own, dict) else own for own in level if isinstance(own, dict | list))
+        level = [item for own in containers for item in own]
+    if level:
+        raise UserError(f"{name} is nested too deeply: the limit is {MAX_DEPTH} levels")
 
 
 def read_json[T](path: StrPath, kind: type[T]) -> T:
