@@ -1,5 +1,7 @@
 """How commands talk: results on stdout; progress, notes and errors on stderr."""
 
+import io
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -13,6 +15,8 @@ class Commands(click.Group):
     """A command group that reports user errors and file system errors in one message, with exit status 1."""
 
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # a method's name may have letters that the terminal lacks
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             return super().invoke(ctx)
         except UserError as error:

@@ -34,11 +34,19 @@ def as_csv(table: Rows) -> bytes:
 
 
 def as_latex(table: Rows, caption: str) -> bytes:
-    """A `table` that needs the booktabs package."""
+    """A `table` as wide as the text, which needs the booktabs and graphicx packages."""
     header, *rows = (
         " & ".join(as_text(cell).translate(_LATEX) for cell in row) + r" \\" for row in (table[0], *table[1])
     )
     columns = "".join("l" if isinstance(cell, str) else "r" for cell in table[1][0])
     lines = [r"\begin{table}", r"\centering", rf"\caption{{{as_text(caption).translate(_LATEX)}}}"]
-    lines += [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
-    return "\n".join([*lines, r"\end{tabular}", r"\end{table}", ""]).encode()
+    lines += [
+        r"\resizebox{\linewidth}{!}{%",
+        rf"\begin{{tabular}}{{{columns}}}",
+        r"\toprule",
+        header,
+        r"\midrule",
+        *rows,
+        r"\bottomrule",
+    ]
+    return "\n".join([*lines, r"\end{tabular}}", r"\end{table}", ""]).encode()

@@ -1,6 +1,7 @@
 import csv
 import gzip
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -155,6 +156,8 @@ def test_only_like_entries_are_ranked_together(answer, labels, pictures):
 def test_names_stay_text(answer, labels, sgbench, page, tmp_path):
     for name in HOSTILE:
         leaderboard.submit(answer(name, compute=name), labels)
+    command = [sys.executable, "-m", "leaderboard", "board"]
+    assert rb"\u6a21" in subprocess.check_output(command, env={**os.environ, "PYTHONIOENCODING": "ascii"})
     assert "\x1b" not in sgbench("board", "--out", "site").stdout
     assert {own.name for own in tmp_path.iterdir()} == {"board", "site"}
     (table,) = Path("site/tables").glob("ovt-*.csv")

@@ -104,7 +104,7 @@ def test_the_scene_graph_report(task, golden, saved, mini, page, fits_a_phone, t
     page.goto((tmp_path / "r.html").as_uri())
     case = page.locator(".case").first
     case.locator("li").first.focus()
-    assert case.locator("image[href^='data:image/jpeg']").count() == case.locator(".lit").count() == 2
+    assert case.locator("image[href^='data:image/jpeg']").count() == case.locator("path.lit").count() == 2
     assert fits_a_phone(page)
 
 
