@@ -45,12 +45,13 @@ def resample(count: int, ratios: Sequence[Ratios]) -> list[np.ndarray]:
     bits = np.random.PCG64(0)  # numpy promises to keep its raw stream, and not that of `Generator.integers`
     step = max(_WEIGHTS_AT_ONCE // count, 1)
     for start in range(0, RESAMPLES, step):
-        weights = np.empty((min(step, RESAMPLES - start), count))
+        weights = np.empty((min(step, RESAMPLES - start), count), np.uint8)  # 256 draws of one item never happen
         for row in weights:
             drawn = (bits.random_raw(count) >> np.uint64(32)) * np.uint64(count) >> np.uint64(32)
             row[:] = np.bincount(drawn.view(np.int64), minlength=count)
+        by_item = weights.T.copy()  # whole rows are quick to pick out
         for own, table, found in zip(ratios, tables, sums, strict=True):
-            found.append(weights[:, own.items] @ table)
+            found.append((table.T @ by_item[own.items]).T)
     return [_percentages(np.vstack(found), own.parts.shape[1]) for own, found in zip(ratios, sums, strict=True)]
 
 

@@ -71,7 +71,7 @@ def view(data: Path) -> None:
         start = time.perf_counter()
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
             url = next(word for word in server.stdout.readline().split() if word.startswith("http:"))
-            for name, query in (("opening", ""), ("a filtered page far in", "?pattern=free1&type=delete&start=100000")):
+            for name, query in (("opening", ""), ("a filtered page far in", "?pattern=free1&type=delete&start=50000")):
                 page.goto(url + query)
                 print(f"{name}: {time.perf_counter() - start:.2f} s, {page.locator('article').count()} pairs")
                 start = time.perf_counter()

@@ -1,5 +1,7 @@
 """Answers to OVT from a trained model: for arrays, for two image files, or for a whole split."""
 
+from functools import partial
+
 import numpy as np
 import torch
 
@@ -11,6 +13,7 @@ from leaderboard.ovt.submission import write_submission
 from ovt.dataset import Split
 from ovt.graph import Graph
 from ovt.recipe import pair_id
+from ovt.running.threads import threaded_map
 from ovt.scene import FRAME
 from ovt.sheet import write_pair
 from sgbase.console import progress_bar
@@ -50,8 +53,9 @@ def predict_pairs(
         pairs[-1]  # an unfinished split is an error that says so
     answers: dict[str, Graph] = {}
     with progress_bar("Predicting", len(pairs)) as advance:
-        for indices in in_chunks(range(len(pairs)), 4 * _BATCH):
-            graphs = predictor(read_pairs(pairs, indices))
+        chunks = in_chunks(range(len(pairs)), 4 * _BATCH)
+        for indices, images in zip(chunks, threaded_map(partial(read_pairs, pairs), chunks, 1), strict=True):
+            graphs = predictor(images)
             answers |= {pair_id(split, index): graph for index, graph in zip(indices, graphs, strict=True)}
             advance(len(indices))
     write_submission(out, answers, pairs, method or predictor.method, predictor.provenance)
