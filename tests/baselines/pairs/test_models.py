@@ -13,12 +13,13 @@ import ovt
 
 MODELS = [name for name, entry in baselines.MODELS.items() if entry.benchmark == "OVT"]
 FEW = 3
+STEPS = {"vtgen": 150, "state-reader": 300}
 
 
 @pytest.fixture(scope="module", params=MODELS)
 def overfitted(request, device, pictures, tmp_path_factory):
     out = tmp_path_factory.mktemp("run")
-    settings = {"examples": FEW, "held_out": 0, "batch": FEW, "steps": 150}
+    settings = {"examples": FEW, "held_out": 0, "batch": FEW, "steps": STEPS[request.param]}
     settings |= {"namer_steps": 30} if request.param == "vtgen" else {}
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SGBENCH_DATA", str(out))
@@ -47,7 +48,7 @@ def test_a_submission_says_where_it_came_from(overfitted, pictures, command, tmp
     provenance = submission["provenance"]
     assert submission["fingerprint"] == ovt.Split(pictures, "test").fingerprint()
     assert provenance["supervision"] == {"vtgen": "graph", "state-reader": "scene"}[provenance["model"]]
-    assert (provenance["recipe"], provenance["seed"], provenance["steps"]) == ("small", 0, 150)
+    assert (provenance["recipe"], provenance["seed"], provenance["steps"]) == ("small", 0, STEPS[provenance["model"]])
     assert provenance["data"]["fingerprint"] == ovt.Split(pictures, "train").fingerprint()
     assert (provenance["data"]["pairs"], provenance["data"]["engine"]["name"]) == (FEW, "analytic")
     assert provenance["compute"][0]["seconds"] > 0
