@@ -2,7 +2,7 @@
 BIN := .venv/bin
 DEMO := data/demo
 
-.PHONY: demo test lint setup dev-setup
+.PHONY: demo test test-models test-rest lint setup dev-setup
 
 # Where Blender cannot be installed, the demo falls back to the analytic engine.
 demo: setup
@@ -20,8 +20,15 @@ demo: setup
 	@echo "The pictures are in $(DEMO). runs/demo/sheet.png shows one pair of each pattern beside its graph."
 	@echo "Open runs/demo/report.html for the model's errors, and runs/demo/site/index.html for the leaderboard."
 
+# Most tests keep one core busy, so the two halves run side by side.
 test: dev-setup
-	$(BIN)/pytest
+	@$(MAKE) --no-print-directory --keep-going -j2 test-models test-rest
+
+test-models:
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q tests/baselines
+
+test-rest:
+	$(BIN)/pytest -q --ignore tests/baselines
 
 lint: dev-setup
 	$(BIN)/ruff check .
