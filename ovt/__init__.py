@@ -1,4 +1,4 @@
-"""Making and reading the OVT dataset. Names are imported on first use, so that reading never loads numba."""
+"""Making and reading OVT and CLEVR-Multi-Change. Names are imported on first use, so that reading never loads numba."""
 
 from typing import TYPE_CHECKING
 
@@ -6,6 +6,7 @@ from sgbase.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from ovt.cluster import render_on_slurm as render_on_slurm
+    from ovt.dataset import MultiChangeSplit as MultiChangeSplit
     from ovt.dataset import Split as Split
     from ovt.engines.blender_install import install_blender as install_blender
     from ovt.exports.coco import export_coco as export_coco
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from ovt.pages.viewer import Viewer as Viewer
     from ovt.plan import Plan as Plan
     from ovt.presets import PRESETS as PRESETS
+    from ovt.recipe import MultiChangeRecipe as MultiChangeRecipe
     from ovt.recipe import Recipe as Recipe
     from ovt.rendering import render as render
     from ovt.rendering import stream_pairs as stream_pairs
@@ -32,7 +34,7 @@ __all__, __getattr__ = lazy_exports(
     __name__,
     {
         "cluster": ["render_on_slurm"],
-        "dataset": ["Split"],
+        "dataset": ["MultiChangeSplit", "Split"],
         "engines.blender_install": ["install_blender"],
         "exports.coco": ["export_coco"],
         "exports.parquet": ["export_parquet"],
@@ -42,7 +44,7 @@ __all__, __getattr__ = lazy_exports(
         "pages.viewer": ["Viewer"],
         "plan": ["Plan"],
         "presets": ["PRESETS"],
-        "recipe": ["Recipe"],
+        "recipe": ["MultiChangeRecipe", "Recipe"],
         "rendering": ["render", "stream_pairs"],
         "sampling.pairs": ["sample_pair", "sample_pairs"],
         "sentence": ["parse_sentence", "to_sentence"],

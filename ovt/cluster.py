@@ -1,4 +1,4 @@
-"""Rendering OVT on a Slurm cluster."""
+"""Rendering on a Slurm cluster."""
 
 from contextlib import closing
 from functools import partial
@@ -7,12 +7,12 @@ from pathlib import Path
 import msgspec
 
 from ovt.folders import default_root
+from ovt.generators import check_feasible
 from ovt.manifest import EngineSettings
 from ovt.plan import Plan
 from ovt.rendering import render
 from ovt.running.array import ShardArray
 from ovt.running.slurm import Options
-from ovt.sampling.pairs import check_feasible
 from sgbase.files import StrPath
 
 
@@ -24,7 +24,8 @@ def render_on_slurm(
     `options` are sbatch's, such as `{"partition": "cpu", "time": "2:00:00"}`. Shards that are finished, queued or
     running are not submitted again. If any shard ends unfinished, a `UserError` names it and its log.
     """
-    array = ShardArray(default_root() if out is None else Path(out), plan.counts, shards, options or {})
+    root = default_root(plan.recipe.DATASET) if out is None else Path(out)
+    array = ShardArray(root, plan.counts, shards, options or {})
     check_feasible(plan.recipe)
     settings = _engine_settings(plan)
     # The shards write the manifest, so that a job that Slurm refuses leaves the folder free for any recipe.

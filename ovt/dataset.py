@@ -1,15 +1,17 @@
 """Reading a dataset that `ovt render` made."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, overload
+from typing import TYPE_CHECKING, Any, ClassVar, overload
 
 import msgspec
 
 from ovt.folders import FOLDER_SIZE, LABELS, default_root, folder_name, folder_ranges, read_lines
 from ovt.manifest import read_manifest
-from ovt.recipe import check_split, pair_id
+from ovt.multi_change.records import CaptionedAnswer, CaptionedPair
+from ovt.recipe import AnyRecipe, MultiChangeRecipe, Recipe, pair_id
 from ovt.scene import Answer, Pair, Scene
 from ovt.vocabulary import CHANGE_TYPES
 from sgbase.errors import UserError
@@ -21,17 +23,26 @@ if TYPE_CHECKING:
     import pandas
 
 
-class Split:
+class Records[P: Pair | CaptionedPair, A: Answer | CaptionedAnswer](ABC):
     """The pairs of one split, read as they are asked for: `len`, indexing and iteration work as on a list.
 
     `first` keeps only the first pairs. Reading a pair that has not been rendered yet is an error.
     """
 
+    RECIPE: ClassVar[type[AnyRecipe]]
+    TASK: ClassVar[str]  # as a submission names it
+    _pair: type[P]
+    _answer: type[A]
+
     def __init__(self, root: StrPath | None = None, name: str = "test", first: int | None = None) -> None:
-        check_split(name)
-        self.root = default_root() if root is None else Path(root)
+        self.RECIPE.check_split(name)
+        self.root = default_root(self.RECIPE.DATASET) if root is None else Path(root)
         self.name = name
         self.manifest = read_manifest(self.root)
+        if self.manifest.dataset != self.RECIPE.DATASET:
+            raise UserError(
+                f"{self.root} holds the {self.manifest.dataset} dataset, and this needs {self.RECIPE.DATASET}"
+            )
         self._count = self.manifest.pairs.get(name, 0)
         if not self._count:
             raise UserError(f"{self.root} has no {name} split")
@@ -44,14 +55,14 @@ class Split:
     def __len__(self) -> int:
         return self._count
 
-    def __iter__(self) -> Iterator[Pair]:
-        return self._records(Pair)
+    def __iter__(self) -> Iterator[P]:
+        return self._records(self._pair)
 
     @overload
-    def __getitem__(self, index: int) -> Pair: ...
+    def __getitem__(self, index: int) -> P: ...
     @overload
-    def __getitem__(self, index: slice) -> list[Pair]: ...
-    def __getitem__(self, index: int | slice) -> Pair | list[Pair]:
+    def __getitem__(self, index: slice) -> list[P]: ...
+    def __getitem__(self, index: int | slice) -> P | list[P]:
         if isinstance(index, slice):
             return [self[own] for own in range(self._count)[index]]
         index = range(self._count)[index]
@@ -61,25 +72,25 @@ class Split:
         start, end = self._offsets[folder][row]
         with self._labels(index).open("rb") as file:
             file.seek(start)
-            return self._decode(file.read(end - start), Pair, index)
+            return self._decode(file.read(end - start), self._pair, index)
 
-    def answers(self) -> Iterator[Answer]:
-        """Each pair's id, pattern and graph. Faster than reading whole pairs."""
-        return self._records(Answer)
+    def answers(self) -> Iterator[A]:
+        """Each pair without its scenes, which is faster to read."""
+        return self._records(self._answer)
 
     @property
     def has_labels(self) -> bool:
         """False for a copy that was handed out with its images alone."""
         return any((self.root / self.name).glob(f"*/{LABELS}"))
 
-    def fingerprint(self) -> str:
-        return fingerprint(self.answers())
+    @abstractmethod
+    def fingerprint(self) -> str: ...
 
     def submission_header(self) -> dict[str, object]:
         """What a submission says of the split that it answers."""
         return {
             "format": 1,
-            "task": "ovt",
+            "task": self.TASK,
             "split": self.name,
             "dataset": self.root.resolve().name,
             "fingerprint": self.fingerprint() if self.has_labels else None,
@@ -96,12 +107,6 @@ class Split:
     def mask(self, scene: Scene) -> "numpy.ndarray":
         """A scene's mask: uint8, (height, width), 0 for the background and i + 1 for `scene.objects[i]`."""
         return _read_png(self._file(scene.mask, "has no masks. Render it with --masks, into another folder"))
-
-    def to_pandas(self) -> "pandas.DataFrame":
-        """One row a pair, indexed by id: its pattern, counts, image paths and graph."""
-        import pandas
-
-        return pandas.DataFrame(map(_row, self)).set_index("id")
 
     def path(self, relative: str) -> Path:
         """The file that a record names. A record cannot name one outside the dataset."""
@@ -138,35 +143,80 @@ class Split:
             spans.append((start, start + len(line)))
         return numpy.array(spans[1:])
 
-    def _records[Record: Answer](self, kind: type[Record]) -> Iterator[Record]:
+    def _records[Record: Answer | CaptionedAnswer](self, kind: type[Record]) -> Iterator[Record]:
         for indices in folder_ranges(self._count):
             for index, line in zip(indices, self._lines(indices), strict=False):
                 yield self._decode(line, kind, index)
 
-    def _decode[Record: Answer](self, line: bytes, kind: type[Record], index: int) -> Record:
+    def _decode[Record: Answer | CaptionedAnswer](self, line: bytes, kind: type[Record], index: int) -> Record:
         expected = pair_id(self.name, index)
         try:
             record = decode(line, kind, f"record {index % FOLDER_SIZE + 1}")
             if record.id != expected:
                 raise UserError(f"found {record.id} in the place of {expected}")
-            if not all(0 <= node < len(record.changes) for edge in record.order for node in edge):
+            edges = record.order if isinstance(record, Answer) else ()
+            if not all(0 <= node < len(record.changes) for edge in edges for node in edge):
                 raise UserError(f"{expected}: `order` names a change that is not there")
         except UserError as error:
             raise UserError(f"{self._labels(index)}: {error}") from error
         return record
 
 
-def open_splits(root: StrPath | None = None) -> list[Split]:
-    """Every split that a dataset has."""
+class Split(Records[Pair, Answer]):
+    """A split of OVT."""
+
+    RECIPE, TASK = Recipe, "ovt"
+    _pair, _answer = Pair, Answer
+
+    def fingerprint(self) -> str:
+        return fingerprint(self.answers())
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """One row a pair, indexed by id: its pattern, counts, image paths and graph."""
+        import pandas
+
+        return pandas.DataFrame(map(_row, self)).set_index("id")
+
+
+class MultiChangeSplit(Records[CaptionedPair, CaptionedAnswer]):
+    """A split of CLEVR-Multi-Change."""
+
+    RECIPE, TASK = MultiChangeRecipe, "captions"
+    _pair, _answer = CaptionedPair, CaptionedAnswer
+
+    def fingerprint(self) -> str:
+        return caption_fingerprint((own.id, own.captions) for own in self.answers())
+
+
+AnySplit = Split | MultiChangeSplit
+
+
+def open_split(root: StrPath | None = None, name: str = "test") -> AnySplit:
+    """Of whichever dataset the folder holds."""
     root = default_root() if root is None else Path(root)
-    return [Split(root, name) for name in read_manifest(root).pairs]
+    return (Split if read_manifest(root).dataset == Recipe.DATASET else MultiChangeSplit)(root, name)
+
+
+def open_splits[S: AnySplit](root: StrPath | None, opener: Callable[[Path, str], S]) -> list[S]:
+    """Every split that a dataset has. `opener` is `open_split`, or the one class that will do."""
+    root = default_root() if root is None else Path(root)
+    return [opener(root, name) for name in read_manifest(root).pairs]
 
 
 def fingerprint(answers: Iterable[Answer]) -> str:
     """16 hex digits of the SHA-256 of one line of compact JSON a pair: its id, then its canonical graph."""
+    return _digest((answer.id, answer.graph.canonical()) for answer in answers)
+
+
+def caption_fingerprint(references: Iterable[tuple[str, Sequence[str]]]) -> str:
+    """As `fingerprint`, of each id and its captions."""
+    return _digest(references)
+
+
+def _digest(lines: Iterable[Any]) -> str:
     digest = hashlib.sha256()
-    for answer in answers:
-        digest.update(msgspec.json.encode((answer.id, answer.graph.canonical())) + b"\n")
+    for line in lines:
+        digest.update(msgspec.json.encode(line) + b"\n")
     return digest.hexdigest()[:16]
 
 

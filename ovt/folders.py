@@ -11,8 +11,8 @@ MOMENTS = ("before", "after")
 _MAX_LABEL_BYTES = 256 << 20
 
 
-def default_root() -> Path:
-    return data_root() / "ovt"
+def default_root(dataset: str = "ovt") -> Path:
+    return data_root() / dataset
 
 
 def folder_name(split: str, index: int) -> str:

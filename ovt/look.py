@@ -29,6 +29,16 @@ SUN_ANGLE = 0.2  # its diameter, in radians
 SKY = 0.03
 
 GROUND_ALBEDO = 0.8
+# The left wall is the plane x = -6, and the right one y = 6. Both are matte and endless, and shade no light.
+WALL_DISTANCE = 6.0
+WALL_ALBEDOS = (
+    (0.8, 0.45, 0.4),
+    (0.8, 0.7, 0.35),
+    (0.45, 0.75, 0.45),
+    (0.4, 0.7, 0.75),
+    (0.45, 0.5, 0.8),
+    (0.7, 0.45, 0.75),
+)
 _COLORS = {
     "gray": (87, 87, 87),
     "red": (173, 35, 35),

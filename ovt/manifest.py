@@ -1,11 +1,11 @@
 """A dataset's `manifest.json`: how it is made, and how many pairs it is to hold."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any
 
 import msgspec
 
-from ovt.recipe import Recipe
+from ovt.recipe import RECIPES
 from ovt.scene import Size
 from sgbase.errors import UserError
 from sgbase.jsonio import decode, read_json_bytes
@@ -42,10 +42,10 @@ class Pictures(msgspec.Struct, frozen=True):
         return f"{self.engine}, look {self.version}, {samples}, {width}x{height}"
 
 
-class Manifest(msgspec.Struct, frozen=True, kw_only=True):
+class Manifest[R](msgspec.Struct, frozen=True, kw_only=True):
     format: int = FORMAT
-    dataset: Literal["ovt"] = "ovt"
-    recipe: Recipe
+    dataset: str = "ovt"
+    recipe: R
     size: Size
     engine: EngineSettings | None  # None for labels only
     pairs: Annotated[dict[str, _Count], msgspec.Meta(min_length=1)]  # by split
@@ -59,13 +59,18 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
 
 class _Versioned(msgspec.Struct):
     format: int
+    dataset: str = "ovt"
 
 
-def read_manifest(root: Path) -> Manifest:
+def read_manifest(root: Path) -> Manifest[Any]:
     path = root / MANIFEST
     if not path.is_file():
         raise UserError(f"{root} is not an OVT dataset: it has no {MANIFEST}. `ovt render --out {root}` makes one")
     data = read_json_bytes(path, 1 << 20)
-    if (found := decode(data, _Versioned, path).format) != FORMAT:
-        raise UserError(f"{path} has format {found}, and this release reads format {FORMAT}. Upgrade ovt-sgbench")
-    return decode(data, Manifest, path)
+    if (found := decode(data, _Versioned, path)).format != FORMAT:
+        raise UserError(
+            f"{path} has format {found.format}, and this release reads format {FORMAT}. Upgrade ovt-sgbench"
+        )
+    if found.dataset not in RECIPES:
+        raise UserError(f"{path}: `dataset` is {found.dataset[:80]!r}, and this release knows {' and '.join(RECIPES)}")
+    return decode(data, Manifest[RECIPES[found.dataset]], path)  # type: ignore[misc]

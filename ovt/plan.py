@@ -7,10 +7,10 @@ import msgspec
 import sgbase
 from ovt.engines import Engine, check_size, open_engine
 from ovt.manifest import MANIFEST, MAX_PAIRS, EngineSettings, Manifest, read_manifest
-from ovt.recipe import SPLITS, Recipe, check_split, split_sizes
+from ovt.recipe import SPLITS, AnyRecipe, MultiChangeRecipe, Recipe
 from ovt.running.runner import dataset_lock
 from ovt.running.threads import MAX_WORKERS
-from ovt.scene import FRAME, Size
+from ovt.scene import Size
 from sgbase.errors import UserError
 from sgbase.jsonio import write_json
 
@@ -24,10 +24,10 @@ _BLOCK = 4096
 class Plan(msgspec.Struct, frozen=True, kw_only=True):
     """The options of `ovt render`. `None` leaves a setting to the engine."""
 
-    recipe: Recipe = Recipe()
-    pairs: int = 150  # divided 4:1 into train and test
+    recipe: AnyRecipe = Recipe()
+    pairs: int = 150  # divided among the splits
     split: str | None = None  # make this part alone
-    size: Size = FRAME
+    size: Size = (0, 0)  # by default, the recipe's `FRAME`
     engine: str = "blender"
     samples: int | None = None
     denoise: bool | None = None
@@ -37,22 +37,28 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     device: str = "auto"
 
     def __post_init__(self) -> None:
+        if self.size == (0, 0):
+            msgspec.structs.force_setattr(self, "size", self.recipe.FRAME)
         check_size(self.size)
+        if isinstance(self.recipe, MultiChangeRecipe) and self.size[0] != self.size[1]:
+            raise UserError("multi-change images are square, and not {}x{}".format(*self.size))
         if self.split is not None:
-            check_split(self.split)
+            self.recipe.check_split(self.split)
         if not 1 <= self.pairs <= MAX_PAIRS:
             raise UserError(f"pairs must be from 1 to {MAX_PAIRS:,}, not {self.pairs:,}")
         if self.workers is not None and not 1 <= self.workers <= MAX_WORKERS:
             raise UserError(f"workers must be from 1 to {MAX_WORKERS:,}, not {self.workers}")
         if not self.counts:
-            raise UserError(f"{self.pairs} pairs leave none for the test split, which takes one in five")
+            share = sum(self.recipe.SHARES.values())
+            raise UserError(f"{self.pairs} pairs leave none for the {self.split} split, which takes one in {share}")
         if self.labels_only and self.masks:
             raise UserError("masks are images, so --masks cannot go with --labels-only")
 
     @property
     def counts(self) -> dict[str, int]:
         """The number of pairs in each split that is to be made."""
-        return {name: count for name, count in split_sizes(self.pairs).items() if count and self.split in (None, name)}
+        sizes = self.recipe.split_sizes(self.pairs)
+        return {name: count for name, count in sizes.items() if count and self.split in (None, name)}
 
     def open_engine(self) -> Engine | None:
         if self.labels_only:
@@ -69,7 +75,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
 
     def bytes_per_pair(self) -> int:
         """An estimate of the disk space that one pair takes."""
-        labels = 1200 + _BYTES_PER_OBJECT * sum(self.recipe.objects)
+        labels = 1200 * (1 + isinstance(self.recipe, MultiChangeRecipe)) + _BYTES_PER_OBJECT * sum(self.recipe.objects)
         if self.labels_only:
             return labels
         noisy = self.engine == "blender" and self.denoise is False
@@ -79,13 +85,22 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     def manifest(self, root: Path, engine: EngineSettings | None) -> Manifest:
         """The manifest that `root` has once it takes this plan. Refuses a folder that holds anything else."""
         versions = {"ovt-sgbench": sgbase.__version__}
-        wanted = Manifest(recipe=self.recipe, size=self.size, engine=engine, pairs=self.counts, versions=versions)
+        wanted = Manifest(
+            dataset=self.recipe.DATASET,
+            recipe=self.recipe,
+            size=self.size,
+            engine=engine,
+            pairs=self.counts,
+            versions=versions,
+        )
         taken = [split for split in SPLITS if (root / split).exists()]
         if not (root / MANIFEST).exists():
             if taken:
                 raise UserError(f"{root} has a {taken[0]} folder and no {MANIFEST}. Choose another --out")
             return wanted
         found = read_manifest(root)
+        if found.dataset != wanted.dataset:
+            raise UserError(f"{root} holds {found.dataset}, and not {wanted.dataset}. Choose another --out")
         if differences := _differences(found, wanted):
             raise UserError(
                 f"{root} holds a dataset made by another recipe ({'; '.join(differences)}). "
@@ -110,9 +125,9 @@ def _differences(found: Manifest, wanted: Manifest) -> list[str]:
 
 
 def _settings(manifest: Manifest) -> dict[str, object]:
+    recipe = msgspec.structs.asdict(manifest.recipe)
     return {
-        **msgspec.structs.asdict(manifest.recipe),
-        "patterns": ",".join(manifest.recipe.patterns),
+        **{name: ",".join(value) if name == "patterns" else value for name, value in recipe.items()},
         "size": "{}x{}".format(*manifest.size),
         "engine": manifest.engine.name if manifest.engine else "none (labels only)",
         **(msgspec.structs.asdict(manifest.engine) if manifest.engine else {}),

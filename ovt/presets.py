@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from ovt.recipe import Recipe
+from ovt.recipe import MultiChangeRecipe, Recipe
 
 
-class Preset(NamedTuple):
-    recipe: Recipe
+class Preset[R](NamedTuple):
+    recipe: R
     pairs: int
     fingerprints: dict[str, str]  # by split
 
@@ -33,8 +33,13 @@ PRESETS = {
     "v1-mini": Preset(Recipe(), 7_500, {"train": "c5aa692d84382e9d", "test": "7818eed1bdc11ba3"}),
     "v1-hard": Preset(_HARD, 7_500, {"train": "850c4a37104787a4", "test": "3cfab5a6fed29307"}),
 }
+MULTI_CHANGE_PRESETS = {
+    "v1": Preset(MultiChangeRecipe(), 60_000, {}),
+    "v1-mini": Preset(MultiChangeRecipe(), 9_000, {}),
+}
 
 
 def preset_name(fingerprint: str) -> str | None:
     """The preset that has a whole split with this fingerprint."""
-    return next((name for name, preset in PRESETS.items() if fingerprint in preset.fingerprints.values()), None)
+    presets = (*PRESETS.items(), *MULTI_CHANGE_PRESETS.items())
+    return next((name for name, preset in presets if fingerprint in preset.fingerprints.values()), None)

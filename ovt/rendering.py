@@ -1,4 +1,4 @@
-"""Rendering OVT pairs, into a folder or as a stream of arrays."""
+"""Rendering pairs, into a folder or as a stream of arrays."""
 
 import itertools
 from collections.abc import Callable, Iterator
@@ -12,13 +12,13 @@ from msgspec.structs import replace
 
 from ovt.engines import Engine, Picture, open_engine
 from ovt.folders import MOMENTS, default_root, image_name
+from ovt.generators import AnyPair, check_feasible, generate
 from ovt.plan import Plan
 from ovt.png import encode_png
-from ovt.recipe import Recipe
+from ovt.recipe import AnyRecipe, Recipe
 from ovt.running.runner import check_disk_space, fill_folders, shard_folders
 from ovt.running.threads import threaded_map, usable_cores
-from ovt.sampling.pairs import check_feasible, sample_pair
-from ovt.scene import FRAME, Pair, Size
+from ovt.scene import Size
 from sgbase.console import note, progress_bar
 from sgbase.files import StrPath
 
@@ -27,14 +27,14 @@ _MAX_LABEL_WORKERS = 4  # more threads would only queue for the GIL
 
 
 class RenderedPair(NamedTuple):
-    labels: Pair
+    labels: AnyPair
     before: Picture
     after: Picture
 
 
 def render(plan: Plan, out: StrPath | None = None, *, shard: tuple[int, int] = (0, 1), quiet: bool = False) -> int:
     """Make the pairs of `plan` that the folder `out` lacks, and return their number. `shard` is (I, N), from 0."""
-    root = default_root() if out is None else Path(out)
+    root = default_root(plan.recipe.DATASET) if out is None else Path(out)
     folders = shard_folders(plan.counts, shard)
     check_feasible(plan.recipe)
     with ExitStack() as cleanup:
@@ -58,13 +58,13 @@ def render(plan: Plan, out: StrPath | None = None, *, shard: tuple[int, int] = (
 
 
 def stream_pairs(
-    recipe: Recipe | None = None,
+    recipe: AnyRecipe | None = None,
     split: str = "train",
     count: int | None = None,
     *,
     start: int = 0,
     step: int = 1,
-    size: Size = FRAME,
+    size: Size | None = None,
     engine: str = "analytic",
     samples: int | None = None,
     masks: bool = False,
@@ -74,17 +74,18 @@ def stream_pairs(
 
     Indices run from `start` by `step`, so that loader process i of n can take `start=i, step=n, workers=1`.
     """
-    drawer = open_engine(engine, size=size, samples=samples, masks=masks, workers=workers)
+    plan = Plan(recipe=recipe or Recipe(), size=size or (0, 0))
+    drawer = open_engine(engine, size=plan.size, samples=samples, masks=masks, workers=workers)
 
     def make(index: int) -> RenderedPair:
-        pair = sample_pair(recipe or Recipe(), split, index, size)
+        pair = generate(plan.recipe, split, index, plan.size)
         return RenderedPair(pair, drawer.draw(pair.before), drawer.draw(pair.after))
 
     with closing(drawer):
         yield from threaded_map(make, itertools.islice(itertools.count(start, step), count), drawer.workers)
 
 
-def with_paths(pair: Pair, split: str, index: int, masks: bool) -> Pair:
+def with_paths(pair: AnyPair, split: str, index: int, masks: bool) -> AnyPair:
     """The record of a pair that has images."""
     name = partial(image_name, split, index)
     scenes = {
@@ -95,7 +96,7 @@ def with_paths(pair: Pair, split: str, index: int, masks: bool) -> Pair:
 
 
 def _make_record(plan: Plan, engine: Engine | None, split: str, index: int) -> tuple[bytes, dict[str, bytes]]:
-    pair = sample_pair(plan.recipe, split, index, plan.size)
+    pair = generate(plan.recipe, split, index, plan.size)
     files = {}
     if engine is not None:
         pair = with_paths(pair, split, index, plan.masks)

@@ -16,13 +16,18 @@ FRAME: Size = (320, 240)
 
 
 class Object(msgspec.Struct, frozen=True, gc=False):
-    name: str  # "<colour> <material> <shape>"
+    name: str  # "<colour> <material> <shape>", after "small" or "large" where sizes differ
     on: str  # the name of the object underneath, or "ground"
     position: Point  # of the centre
     rotation: float  # radians about z, anticlockwise seen from above
     size: float  # width and height
     box: tuple[int, int, int, int]  # x0, y0, x1, y1 of `image[y0:y1, x0:x1]`, hidden parts included
     visible: float  # the share of the outline's area that no other object hides
+
+    @property
+    def kind(self) -> str:
+        """Its name without a size, which no other object of the scene shares."""
+        return " ".join(self.name.split()[-3:])
 
 
 class Camera(msgspec.Struct, frozen=True, gc=False):
@@ -51,6 +56,7 @@ class Scene(msgspec.Struct, frozen=True, gc=False, kw_only=True, omit_defaults=T
     camera: Camera
     lights: tuple[Light, ...]
     objects: tuple[Object, ...]
+    walls: tuple[Point, Point] | None = None  # the linear RGB albedos of `ovt.look`'s left and right walls
 
 
 class Answer(msgspec.Struct, frozen=True, gc=False):

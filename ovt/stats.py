@@ -3,7 +3,8 @@
 from collections import Counter
 from typing import NamedTuple
 
-from ovt.dataset import Split, fingerprint
+from ovt.dataset import MultiChangeSplit, Split, fingerprint
+from ovt.multi_change import records
 from ovt.patterns import parse_pattern
 from ovt.scene import Answer
 from ovt.vocabulary import CHANGE_TYPES
@@ -44,3 +45,8 @@ def split_stats(split: Split) -> Stats:
     layers = sum(parse_pattern(name).layers * count for name, count in patterns.items())
     totals = (types.total(), layers, *(types[kind] for kind in CHANGE_TYPES))
     return Stats(Means(len(split), *(total / len(split) for total in totals)), patterns, digest)
+
+
+def multi_change_means(split: MultiChangeSplit) -> dict[str, float]:
+    types = Counter(change.type for answer in split.answers() for change in answer.changes)
+    return {"changes": types.total() / len(split), **{kind: types[kind] / len(split) for kind in records.CHANGE_TYPES}}

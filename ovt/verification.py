@@ -6,14 +6,14 @@ from functools import partial
 
 import msgspec
 
-from ovt.dataset import Split, open_splits
+from ovt.dataset import AnySplit, open_split, open_splits
 from ovt.folders import LABELS, read_lines
+from ovt.generators import AnyPair, generate
 from ovt.ordering import derive_graph, places
 from ovt.png import png_size
 from ovt.rendering import with_paths
 from ovt.running.runner import Folder, shard_folders
 from ovt.running.threads import threaded_map, usable_cores
-from ovt.sampling.pairs import sample_pair
 from ovt.scene import Pair
 from sgbase.errors import UserError
 from sgbase.files import StrPath
@@ -23,7 +23,7 @@ _MAX_WORKERS = 4  # more threads would only queue for the GIL
 
 def find_problems(root: StrPath | None = None, advance: Callable[[int], None] = lambda _: None) -> Iterator[str]:
     """Yield a message for each damaged or unfinished folder, and for each bad pair. `advance` counts pairs checked."""
-    for split in open_splits(root):
+    for split in open_splits(root, open_split):
         folders = shard_folders({split.name: len(split)})
         results = threaded_map(partial(_folder_problems, split), folders, min(usable_cores(), _MAX_WORKERS))
         with closing(results):
@@ -32,9 +32,9 @@ def find_problems(root: StrPath | None = None, advance: Callable[[int], None] = 
                 yield from problems
 
 
-def _folder_problems(split: Split, folder: Folder) -> list[str]:
+def _folder_problems(split: AnySplit, folder: Folder) -> list[str]:
     try:
-        pairs = [split[index] for index in folder.indices]
+        pairs: list[AnyPair] = [split[index] for index in folder.indices]
     except UserError as error:
         return [str(error)]
     problems = []
@@ -48,11 +48,14 @@ def _folder_problems(split: Split, folder: Folder) -> list[str]:
     return problems
 
 
-def _check_pair(split: Split, index: int, pair: Pair) -> None:
+def _check_pair(split: AnySplit, index: int, pair: AnyPair) -> None:
     manifest = split.manifest
-    if derive_graph(places(pair.before), places(pair.after)).canonical() != pair.graph.canonical():
+    if (
+        isinstance(pair, Pair)
+        and derive_graph(places(pair.before), places(pair.after)).canonical() != pair.graph.canonical()
+    ):
         raise UserError("the graph does not follow from the two scenes")
-    expected = sample_pair(manifest.recipe, split.name, index, manifest.size)
+    expected = generate(manifest.recipe, split.name, index, manifest.size)
     if manifest.engine:
         expected = with_paths(expected, split.name, index, manifest.engine.masks)
     for field, value in msgspec.structs.asdict(expected).items():

@@ -12,6 +12,7 @@ import numpy as np
 from leaderboard.outline import is_torch_file
 from leaderboard.scene_graphs.foreign.torch_file import TorchFile
 from ovt.manifest import EXPORT_SUMMARY, Manifest, Pictures
+from ovt.recipe import Recipe
 from sgbase.errors import UserError
 from sgbase.files import StrPath
 from sgbase.jsonio import read_json
@@ -109,7 +110,7 @@ class Truth:
 
 
 class _Export(msgspec.Struct):
-    source: Manifest
+    source: Manifest[Recipe]
 
 
 def _exported_pictures(dataset: Dataset) -> Pictures | None:

@@ -5,10 +5,11 @@ from pathlib import Path
 import click
 
 from ovt.cli.options import SPLIT, takes_dataset
-from ovt.dataset import Split, open_splits
+from ovt.dataset import MultiChangeSplit, Split, open_split, open_splits
+from ovt.manifest import read_manifest
 from ovt.patterns import parse_pattern, pattern_names
 from ovt.presets import preset_name
-from ovt.stats import PAPER, Means, split_stats
+from ovt.stats import PAPER, Means, multi_change_means, split_stats
 from sgbase.console import print_table, progress_bar
 from sgbase.errors import UserError, needs_extra
 
@@ -29,8 +30,11 @@ def patterns(names: tuple[str, ...]) -> None:
 @click.command()
 @takes_dataset
 def stats(data: Path) -> None:
-    """Print the dataset's statistics beside the paper's Table 1."""
-    splits = open_splits(data)
+    """Print the dataset's statistics. OVT's stand beside the paper's Table 1."""
+    if read_manifest(data).dataset != Split.RECIPE.DATASET:
+        _print_multi_change_stats(open_splits(data, MultiChangeSplit))
+        return
+    splits = open_splits(data, Split)
     found = {split.name: split_stats(split) for split in splits}
     rows = [(f"This dataset, {name}", own.means) for name, own in found.items()]
     rows += [(f"Paper, {name} (as published)", means) for name, means in PAPER.items()]
@@ -44,6 +48,22 @@ def stats(data: Path) -> None:
         click.echo(f"Fingerprint of {name}: {own.fingerprint} ({preset_name(own.fingerprint) or 'no preset'})")
 
 
+def _print_multi_change_stats(splits: list[MultiChangeSplit]) -> None:
+    rows = []
+    for split in splits:
+        means, found = multi_change_means(split), split.fingerprint()
+        rows.append(
+            (
+                split.name,
+                f"{len(split):,}",
+                *(f"{own:.2f}" for own in means.values()),
+                found,
+                preset_name(found) or "none",
+            )
+        )
+    print_table("Means per pair", ("Split", "Pairs", *map(str.title, means), "Fingerprint", "Preset"), rows)
+
+
 @click.command()
 @takes_dataset
 def verify(data: Path) -> None:
@@ -51,7 +71,7 @@ def verify(data: Path) -> None:
     with needs_extra("render"):
         from ovt.verification import find_problems
 
-    total = sum(map(len, open_splits(data)))
+    total = sum(map(len, open_splits(data, open_split)))
     with progress_bar("Checked", total) as advance:
         problems = list(find_problems(data, advance))
     for problem in problems[:_PROBLEMS_SHOWN]:
@@ -71,8 +91,8 @@ def verify(data: Path) -> None:
 @click.option("--start", type=int, default=0, show_default=True, help="The first pair's index.")
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), default="sheet.png", show_default=True)
 def sheet(data: Path, split: str | None, count: int, start: int, out: Path) -> None:
-    """Draw pairs beside their graphs, in one PNG."""
+    """Draw pairs beside their graphs or captions, in one PNG."""
     from ovt.sheet import write_sheet
 
-    write_sheet(Split(data, split) if split else open_splits(data)[0], out, count, start)
+    write_sheet(open_split(data, split) if split else open_splits(data, open_split)[0], out, count, start)
     click.echo(f"Wrote {out}")

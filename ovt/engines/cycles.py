@@ -38,6 +38,7 @@ class Studio:
         meshes = {f"{name} {shape}": _rounded_mesh(shape, materials[name]) for name in materials for shape in SHAPES}
         self._objects = {name: _new_solid(name, meshes) for name in IDENTITIES}
         self._pictures = bpy.context.scene
+        self._walls: list[Any] = []
         _add_surroundings(self._pictures)
         self._masks = bpy.data.scenes.new("masks")
         for item in (self._camera, *self._objects.values()):
@@ -72,7 +73,13 @@ class Studio:
         _aim(self._camera, scene.camera.position, scene.camera.target)
         for light in scene.lights:
             _aim(self._lamps[light.name], light.position, (0, 0, 0))
-        present = {item.name: (number, item) for number, item in enumerate(scene.objects, 1)}
+        if scene.walls and not self._walls:
+            self._walls = [_new_wall(axis) for axis in (0, 1)]
+        for axis, wall in enumerate(self._walls):
+            wall.location.z = 0 if scene.walls else -3 * _GROUND_SIDE
+            if scene.walls:
+                wall.color = (*scene.walls[axis], 1)
+        present = {item.kind: (number, item) for number, item in enumerate(scene.objects, 1)}
         for slot, (name, solid) in enumerate(self._objects.items()):
             if name in present:
                 solid.pass_index, item = present[name]
@@ -179,6 +186,16 @@ def _new_solid(name: str, meshes: dict[str, Any]) -> Any:
     solid = _new_object(name, meshes[kind])
     solid.color = (*look.ALBEDOS[color], 1)
     return solid
+
+
+def _new_wall(axis: int) -> Any:
+    """The left wall, which faces along x, or the right one."""
+    near, far = look.WALL_DISTANCE, _GROUND_SIDE / 2
+    ends = [(-near, near), (far, near) if axis else (-near, -far)]
+    mesh = bpy.data.meshes.new("wall")
+    mesh.from_pydata([*((*end, 0) for end in ends), *((*end, far) for end in reversed(ends))], [], [(0, 1, 2, 3)])
+    mesh.materials.append(bpy.data.materials["rubber"])
+    return _new_object("wall", mesh)
 
 
 def _aim(item: Any, position: tuple[float, ...], target: tuple[float, ...]) -> None:

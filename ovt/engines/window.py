@@ -21,10 +21,10 @@ def suits_backdrop(size: Size) -> bool:
 
 
 def find_window(scene: Scene, size: Size) -> Window | None:
-    """The window, or None for a picture with the horizon, which a backdrop would blur."""
+    """The window, or None for a picture with the horizon or walls, which a backdrop would blur."""
     view = np.array(view_row(scene.camera, size))
     sees_horizon = view[FORWARD + 2] * view[FOCAL] > view[DOWN + 2] * (view[MIDDLE + 1] + _OVERSCAN / BACKDROP_SCALE)
-    if sees_horizon or not scene.objects:
+    if sees_horizon or scene.walls or not scene.objects:
         return None
     centres, depths = project_points(scene.camera, np.array([item.position for item in scene.objects]), size)
     reach = (np.array([item.size for item in scene.objects]) * _REACH * view[FOCAL] / depths)[:, None]

@@ -13,7 +13,6 @@ from ovt.exports.destination import Draft, drafting, write_files
 from ovt.exports.relations import MEANINGS, PREDICATES, Relation, scene_relations
 from ovt.exports.source import StoredPair, estimated_bytes, open_source, stored_pairs
 from ovt.folders import MOMENTS
-from ovt.recipe import SPLITS
 from ovt.scene import Scene
 from ovt.vocabulary import IDENTITIES
 from sgbase.errors import UserError
@@ -100,7 +99,7 @@ def export_coco(
             for index, pair in enumerate(stored_pairs(split, draft.advance)):
                 # By index alone, so that a pair keeps its split and its ids when the dataset grows.
                 part = parts["val" if name == "train" and index % VAL_EVERY == 1 else name]
-                _add_pair(draft, part, pair, 4 * index + 2 * SPLITS.index(name) + 1)
+                _add_pair(draft, part, pair, 4 * index + 2 * (name == "test") + 1)
         _write_tables(draft, {name: part for name, part in parts.items() if part.image_count})
     return draft.out
 

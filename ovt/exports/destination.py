@@ -15,6 +15,7 @@ from ovt.dataset import Split
 from ovt.exports.source import Advance
 from ovt.manifest import EXPORT_SUMMARY, Manifest
 from ovt.presets import preset_name
+from ovt.recipe import Recipe
 from ovt.running.runner import check_disk_space
 from sgbase.console import progress_bar
 from sgbase.errors import UserError
@@ -35,7 +36,7 @@ class Summary(msgspec.Struct, kw_only=True):
     export: str  # parquet, coco or prompts
     format: int  # raised whenever the same dataset would give another export
     version: str = sgbase.__version__
-    source: Manifest
+    source: Manifest[Recipe]
     splits: dict[str, Part]
     counts: dict[str, Any] = {}  # particular to the kind of export
     files: int = 0  # the other files in the folder, and their total size

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ovt.dataset import Split, open_splits
 from ovt.folders import FOLDER_SIZE
-from ovt.recipe import split_sizes
+from ovt.recipe import Recipe
 from ovt.running.threads import threaded_map
 from ovt.scene import Pair
 from sgbase.errors import UserError
@@ -31,13 +31,13 @@ class StoredPair(NamedTuple):
 
 def open_source(data: StrPath | None, pairs: int | None) -> dict[str, Split]:
     """A dataset's splits by name, cut to what `ovt render --pairs` would make. They must have images."""
-    splits = {split.name: split for split in open_splits(data)}
+    splits = {split.name: split for split in open_splits(data, Split)}
     whole = next(iter(splits.values()))
     if whole.manifest.engine is None:
         raise UserError(f"{whole.root} has labels only, and an export needs images. Render it into another folder")
     if pairs is None:
         return splits
-    counts = {name: count for name, count in split_sizes(max(pairs, 0)).items() if count and name in splits}
+    counts = {name: count for name, count in Recipe.split_sizes(max(pairs, 0)).items() if count and name in splits}
     if not counts:
         raise UserError(f"{pairs} pairs, divided 4:1, leave nothing of {whole.root} to export")
     return {name: Split(whole.root, name, count) for name, count in counts.items()}

@@ -39,7 +39,7 @@ class Viewer(ThreadingHTTPServer):
     """Listens on this machine alone, at `url`. Port 0 takes a free one. Call `serve_forever`."""
 
     def __init__(self, data: StrPath | None = None, port: int = 0) -> None:
-        splits = {split.name: split for split in open_splits(data)}
+        splits = {split.name: split for split in open_splits(data, Split)}
         try:
             super().__init__((_LOCAL_NAMES[0], port), partial(_Handler, splits))
         except OSError as error:

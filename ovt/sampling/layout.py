@@ -4,29 +4,33 @@ import math
 
 import numpy as np
 
-from ovt.rays.camera import FOCAL
+from ovt.rays.camera import FOCAL, MIDDLE
 from ovt.rays.compiling import compiled, kernel
 from ovt.rays.solids import HALF, X, Y, Z
 from ovt.rays.views import count_pixels, find_box, overlap, project
 from ovt.sampling.sizes import EXTENT
-from ovt.scene import FRAME
 
 MIN_VISIBLE = 0.5
-MIN_PIXELS = 200
 
 PLACED, CROWDED, OUT_OF_FRAME, LOOKS_STACKED, HIDDEN = range(5)
 FAULTS = {
     CROWDED: "too close to another spot",
     OUT_OF_FRAME: "out of frame",
     LOOKS_STACKED: "where an object on the ground would look stacked",
-    HIDDEN: f"where an object would be more than half hidden or show under {MIN_PIXELS} pixels",
+    HIDDEN: "where an object would be more than half hidden or show under {} pixels",
 }
 _TRIES_PER_SPOT = 60
 
 
 @kernel
 def place_spots(
-    views: np.ndarray, solids: np.ndarray, starts: np.ndarray, gaps: np.ndarray, seed: int, faults: np.ndarray
+    views: np.ndarray,
+    solids: np.ndarray,
+    starts: np.ndarray,
+    gaps: np.ndarray,
+    min_pixels: int,
+    seed: int,
+    faults: np.ndarray,
 ) -> tuple[bool, np.ndarray, np.ndarray]:
     """Fill in each solid's x and y. Returns whether every spot found room, and each solid's box and visible share.
 
@@ -48,7 +52,7 @@ def place_spots(
                 spots[spot, axis] = (_scramble(state) % (200 * EXTENT + 1) - 100 * EXTENT) / 100
             for index in range(len(solids)):
                 visible[1, index] = visible[0, index]
-            fault = _try_spot(views, solids, starts, gaps, spots, spot, boxes, visible[1])
+            fault = _try_spot(views, solids, starts, gaps, min_pixels, spots, spot, boxes, visible[1])
             if fault == PLACED:
                 break
             faults[fault] += 1
@@ -73,6 +77,7 @@ def _try_spot(
     solids: np.ndarray,
     starts: np.ndarray,
     gaps: np.ndarray,
+    min_pixels: int,
     spots: np.ndarray,
     spot: int,
     boxes: np.ndarray,
@@ -89,7 +94,8 @@ def _try_spot(
             solids[index, X], solids[index, Y] = spots[spot, 0], spots[spot, 1]
             box = boxes[index]
             find_box(views[scene], solids[index], box)
-            if not (box[0] >= 1 and box[1] >= 1 and box[2] <= FRAME[0] - 1 and box[3] <= FRAME[1] - 1):
+            width, height = 2 * views[scene, MIDDLE], 2 * views[scene, MIDDLE + 1]
+            if not (box[0] >= 1 and box[1] >= 1 and box[2] <= width - 1 and box[3] <= height - 1):
                 return OUT_OF_FRAME
         for other in range(spot):
             for near, far in ((spot, other), (other, spot)):
@@ -97,7 +103,9 @@ def _try_spot(
                     return LOOKS_STACKED
     for scene in range(2):
         first, new, end = starts[scene, 0], starts[scene, spot], starts[scene, spot + 1]
-        if not _all_show(views[scene], solids[first:end], boxes[first:end], new - first, visible[first:end]):
+        if not _all_show(
+            views[scene], solids[first:end], boxes[first:end], new - first, min_pixels, visible[first:end]
+        ):
             return HIDDEN
     return PLACED
 
@@ -115,7 +123,9 @@ def _looks_stacked(view: np.ndarray, solids: np.ndarray, starts: np.ndarray, nea
 
 
 @compiled
-def _all_show(view: np.ndarray, solids: np.ndarray, boxes: np.ndarray, new: int, visible: np.ndarray) -> bool:
+def _all_show(
+    view: np.ndarray, solids: np.ndarray, boxes: np.ndarray, new: int, min_pixels: int, visible: np.ndarray
+) -> bool:
     """Measure the solids from `new` on, and those that they may hide."""
     for index in range(len(solids) - 1, -1, -1):
         affected = False
@@ -124,6 +134,6 @@ def _all_show(view: np.ndarray, solids: np.ndarray, boxes: np.ndarray, new: int,
         if affected:
             covered, shown = count_pixels(view, solids, boxes, index)
             visible[index] = shown / covered
-            if shown < MIN_PIXELS or visible[index] < MIN_VISIBLE:
+            if shown < min_pixels or visible[index] < MIN_VISIBLE:
                 return False
     return True

@@ -4,48 +4,34 @@ import math
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import count as count_from
-from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
 from ovt import look
 from ovt.patterns import parse_pattern
-from ovt.rays.camera import view_row
-from ovt.rays.solids import X, Y, cos_sin, solid_row
-from ovt.recipe import GENERATOR, Recipe, check_split, pair_id
-from ovt.sampling import layout
+from ovt.rays.solids import cos_sin
+from ovt.recipe import Recipe, pair_id
 from ovt.sampling.draws import Draws
+from ovt.sampling.scenes import Layout, Slot, jittered, lay_out, sample_lights, sample_rotation, thousandths
 from ovt.sampling.sizes import SHORTEST_MOVE, SIZE, SPACING
 from ovt.sampling.stories import Story, sample_story, stacks
-from ovt.scene import FRAME, Camera, Light, Object, Pair, Point, Scene, Size, frame_scale
+from ovt.scene import FRAME, Camera, Pair, Scene, Size
 from ovt.vocabulary import GROUND
-from sgbase.errors import UserError
 
-_LAYOUT_TRIES = 400
-
-
-class _Slot(NamedTuple):
-    """An object in one scene, before it has a position on the ground."""
-
-    name: str
-    on: str
-    height: float
-    rotation: float
+MIN_PIXELS = 200
 
 
 def sample_pair(recipe: Recipe, split: str, index: int, size: Size = FRAME) -> Pair:
     """The labels of one pair, the same on every machine. `size` is that of the images, and only scales the boxes."""
-    check_split(split)
-    if recipe.generator != GENERATOR:
-        raise UserError(f"the recipe is for generator {recipe.generator}, and this release has generator {GENERATOR}")
+    recipe.check(split)
     block, place = divmod(index, len(recipe.patterns))
     pattern = _block_patterns(recipe, split, block)[place]
     draws = Draws(f"{_key(recipe)} {split} pair {index}")
     least, most = recipe.objects
     story = sample_story(parse_pattern(pattern), least + draws.below(most - least + 1), draws)
     graph = story.graph.reordered(draws.shuffled(range(len(story.graph.changes))))
-    return Pair(pair_id(split, index), pattern, graph.changes, graph.order, *_lay_out(story, recipe, size, draws))
+    return Pair(pair_id(split, index), pattern, graph.changes, graph.order, *_scenes(story, recipe, size, draws))
 
 
 def sample_pairs(
@@ -61,7 +47,7 @@ def check_feasible(recipe: Recipe) -> None:
     for objects in set(recipe.objects):
         for pattern in recipe.patterns:
             draws = Draws(f"{_key(recipe)} trial {pattern} {objects}")
-            _lay_out(sample_story(parse_pattern(pattern), objects, draws), recipe, FRAME, draws)
+            _scenes(sample_story(parse_pattern(pattern), objects, draws), recipe, FRAME, draws)
 
 
 @lru_cache(maxsize=16)
@@ -76,49 +62,29 @@ def _block_patterns(recipe: Recipe, split: str, block: int) -> list[str]:
     return Draws(f"{_key(recipe)} {split} block {block}").shuffled(recipe.patterns)
 
 
-def _lay_out(story: Story, recipe: Recipe, size: Size, draws: Draws) -> list[Scene]:
-    """A layout that fails is drawn again with the same story, so geometry has no say in the mix of changes."""
-    slots, starts, gaps = _plan(story, draws)
-    solids = np.array([solid_row(slot.name, (0, 0, slot.height), slot.rotation, SIZE) for slot in slots])
-    faults = np.zeros(len(layout.FAULTS) + 1, np.int64)
-    for _ in range(_LAYOUT_TRIES):
-        cameras = [_sample_camera(recipe, draws) for _ in range(2)]
-        views = np.array([view_row(camera, FRAME) for camera in cameras])
-        placed, boxes, visible = layout.place_spots(views, solids, starts, gaps, draws.below(1 << 53), faults)
-        if placed:
-            objects = _objects(slots, solids, boxes, visible, size)
-            return [
-                Scene(camera=camera, lights=_sample_lights(recipe, draws), objects=tuple(draws.shuffled(own)))
-                for camera, own in zip(
-                    cameras, (objects[: len(story.before)], objects[len(story.before) :]), strict=True
-                )
-            ]
-    reasons = ", ".join(f"{faults[fault] / faults.sum():.0%} {text}" for fault, text in layout.FAULTS.items())
-    raise UserError(
-        f"no room for {len(story.before)} objects before and {len(story.after)} after, on {len(gaps)} ground spots. "
-        f"The positions tried were {reasons}. Ask for fewer objects or changes, or for less camera jitter"
-    )
+def _scenes(story: Story, recipe: Recipe, size: Size, draws: Draws) -> list[Scene]:
+    placed = lay_out(_plan(story, draws), lambda: [_sample_camera(recipe, draws) for _ in range(2)], size, draws)
+    return [
+        Scene(camera=camera, lights=sample_lights(recipe.light_jitter, draws), objects=tuple(draws.shuffled(objects)))
+        for camera, objects in placed
+    ]
 
 
-def _plan(story: Story, draws: Draws) -> tuple[list[_Slot], np.ndarray, np.ndarray]:
-    """The objects of both scenes in the order of `layout.place_spots`, with its `starts` and `gaps`."""
+def _plan(story: Story, draws: Draws) -> Layout:
     scenes = [stacks(story.before), stacks(story.after)]
     spots = draws.shuffled(sorted({*scenes[0], *scenes[1]}))
     # Tall stacks have the fewest places to go. Among equals, changed and unchanged spots are placed alike.
     spots.sort(key=lambda spot: -max(len(scenes[0].get(spot, ())), len(scenes[1].get(spot, ()))))
-    slots: list[_Slot] = []
-    starts = []
     rotations: dict[str, float] = {}
+
+    def slot(stack: list[str], level: int) -> Slot:
+        if (name := stack[level]) not in rotations:
+            rotations[name] = sample_rotation(draws)
+        return Slot(name, stack[level - 1] if level else GROUND, round((level + 0.5) * SIZE, 3), rotations[name], SIZE)
+
+    slots = []
     for scene in scenes:
-        starts.append([len(slots)])
-        for spot in spots:
-            stack = scene.get(spot, [])
-            for level, name in enumerate(stack):
-                if name not in rotations:
-                    rotations[name] = draws.below(1571) / 1000  # every shape repeats after a quarter turn
-                height = round((level + 0.5) * SIZE, 3)
-                slots.append(_Slot(name, stack[level - 1] if level else GROUND, height, rotations[name]))
-            starts[-1].append(len(slots))
+        slots.append([[slot(scene[spot], level) for level in range(len(scene.get(spot, ())))] for spot in spots])
         for change in story.graph.changes:
             rotations.pop(change.object, None)
     gaps = np.full((len(spots), len(spots)), SPACING)
@@ -126,37 +92,11 @@ def _plan(story: Story, draws: Draws) -> tuple[list[_Slot], np.ndarray, np.ndarr
         if change.source == change.target == GROUND:
             source, target = (spots.index(int(scene[change.object])) for scene in (story.before, story.after))
             gaps[source, target] = gaps[target, source] = SHORTEST_MOVE
-    return slots, np.array(starts, np.int64), gaps
-
-
-def _objects(
-    slots: list[_Slot], solids: np.ndarray, boxes: np.ndarray, visible: np.ndarray, size: Size
-) -> list[Object]:
-    scale = frame_scale(size)
-    shift = [(size[axis] - FRAME[axis] * scale) / 2 + 0.5 for axis in (0, 1, 0, 1)]
-    pixel_boxes = (boxes * scale + shift).astype(np.int64).tolist()
-    rows = zip(slots, solids[:, X].tolist(), solids[:, Y].tolist(), pixel_boxes, visible.tolist(), strict=True)
-    return [
-        Object(slot.name, slot.on, (x, y, slot.height), slot.rotation, SIZE, tuple(box), _thousandths(share))
-        for slot, x, y, box, share in rows
-    ]
+    return Layout(slots, gaps, FRAME, MIN_PIXELS)
 
 
 def _sample_camera(recipe: Recipe, draws: Draws) -> Camera:
-    x, y, z = _jitter(look.CAMERA.position, recipe.camera_jitter, draws)
-    cos, sin = cos_sin(_thousandths(draws.within(recipe.camera_orbit) * math.pi / 180))
-    position = (_thousandths(x * cos - y * sin), _thousandths(x * sin + y * cos), z)
+    x, y, z = jittered(look.CAMERA.position, recipe.camera_jitter, draws)
+    cos, sin = cos_sin(thousandths(draws.within(recipe.camera_orbit) * math.pi / 180))
+    position = (thousandths(x * cos - y * sin), thousandths(x * sin + y * cos), z)
     return msgspec.structs.replace(look.CAMERA, position=position)
-
-
-def _sample_lights(recipe: Recipe, draws: Draws) -> tuple[Light, ...]:
-    return tuple([Light(name, _jitter(lamp.position, recipe.light_jitter, draws)) for name, lamp in look.LAMPS.items()])
-
-
-def _jitter(point: Point, limit: float, draws: Draws) -> Point:
-    x, y, z = [_thousandths(value + draws.within(limit)) for value in point]
-    return x, y, z
-
-
-def _thousandths(value: float) -> float:
-    return round(value * 1000) / 1000

@@ -2,6 +2,7 @@
 
 from ovt.engines import Picture
 from ovt.engines.analytic.frames import draw_image, draw_mask
+from ovt.engines.analytic.room import light_room
 from ovt.engines.analytic.samples import sample_tables
 from ovt.engines.analytic.stage import build_stage
 from ovt.engines.filtering import soften
@@ -29,7 +30,8 @@ class AnalyticEngine:
 
     def draw(self, scene: Scene) -> Picture:
         stage = build_stage(scene, self._size)
-        image = soften(draw_image(stage, self._tables, self._packets, *self._size))
+        room = light_room(scene.lights, scene.walls)
+        image = soften(draw_image(stage, room, self._tables, self._packets, *self._size))
         return Picture(image, draw_mask(stage, *self._size) if self.settings.masks else None)
 
     def close(self) -> None:

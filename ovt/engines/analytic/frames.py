@@ -1,20 +1,32 @@
 """Whole pictures and masks."""
 
+import math
+
 import numpy as np
 
-from ovt.engines.analytic.ground import PATCH_COLUMNS, find_patches, gather_bounce, light_ground, map_coordinates
 from ovt.engines.analytic.lighting import find_shaders
 from ovt.engines.analytic.paths import nearest, solids_at, trace_objects
+from ovt.engines.analytic.planes import (
+    BOUNCE_PLACES,
+    PATCH_COLUMNS,
+    Room,
+    clearance,
+    find_patches,
+    gather_bounce,
+    light_plane,
+    map_places,
+    plane_coordinates,
+)
 from ovt.engines.analytic.samples import PACKETS, Samples
-from ovt.engines.analytic.stage import Stage
+from ovt.engines.analytic.stage import AXIS, Stage
 from ovt.look import SKY
-from ovt.rays.camera import DOWN, FOCAL, FORWARD, MIDDLE
+from ovt.rays.camera import DOWN, EYE, FOCAL, FORWARD, MIDDLE, RIGHT
 from ovt.rays.compiling import allocating, compiled, kernel
 from ovt.rays.lanes import WIDTH, lane, load, spread, store
-from ovt.rays.views import camera_ray, find_box
+from ovt.rays.vectors import dot, scale, step
+from ovt.rays.views import camera_ray, find_box, vector_at
 
-_BOUNCE_CELLS = 64
-_REFLECTION_CELLS = 144
+_GROUND_PLACES = map_places(144)  # of the map for reflections. Walls have few shadows, and coarser maps
 _REFLECTION_RAYS = 2
 _FAR = 1e4  # where rays above the horizon are said to land
 _PIXEL_CENTRES = np.arange(WIDTH, dtype=np.float32) + 0.5
@@ -25,7 +37,7 @@ _SRGB = np.rint(255 * np.where(_linear < 0.0031308, 12.92 * _linear, 1.055 * _li
 
 
 @kernel
-def draw_image(stage: Stage, samples: Samples, packets: int, width: int, height: int) -> np.ndarray:
+def draw_image(stage: Stage, room: Room, samples: Samples, packets: int, width: int, height: int) -> np.ndarray:
     """A uint8 sRGB picture, (height, width, 3), with at least `packets` packets of samples in each object pixel."""
     shaders = np.empty((len(stage.solids), len(stage.lights)), np.int64)
     find_shaders(stage, shaders)
@@ -33,19 +45,22 @@ def draw_image(stage: Stage, samples: Samples, packets: int, width: int, height:
     patch_count = find_patches(stage, shaders, samples, patches)
     near = np.empty(len(stage.lights), np.int64)
 
-    xs, ys, bounce = _grid(_BOUNCE_CELLS, _BOUNCE_CELLS)
-    map_coordinates(xs, ys)
-    gather_bounce(patches[:patch_count], xs, ys, bounce)
-
-    xs, ys, ground = _grid(_REFLECTION_CELLS, _REFLECTION_CELLS)
-    map_coordinates(xs, ys)
-    light_ground(stage, samples, min(_REFLECTION_RAYS * packets, PACKETS * WIDTH), bounce, xs, ys, near, ground)
-
-    xs, ys, image = _grid(width, height)
-    _land(stage.camera, xs, ys)
-    light_ground(stage, samples, min(packets, PACKETS) * WIDTH, bounce, xs, ys, near, image)
-    _paint_sky(stage.camera, image)
-    trace_objects(stage, shaders, _boxes(stage), ground, samples, packets, image)
+    planes, cells, fine = len(stage.planes), len(BOUNCE_PLACES), len(_GROUND_PLACES)
+    bounce = np.empty((planes, 3, cells, cells), np.float32)
+    ground, walls = np.zeros((3, fine, fine), np.float32), np.zeros((planes - 1, 3, cells, cells), np.float32)
+    screen, image = np.empty(_tiled(width, height), np.float32), np.zeros(_tiled(width, height), np.float32)
+    for number in range(planes):
+        plane, rays = stage.planes[number], min(_REFLECTION_RAYS * packets, PACKETS * WIDTH)
+        gather_bounce(stage.planes, number, room, patches[:patch_count], bounce[number])
+        grid, reflected = (
+            (_map_grid(BOUNCE_PLACES), walls[number - 1]) if number else (_map_grid(_GROUND_PLACES), ground)
+        )
+        light_plane(stage, plane, samples, rays, bounce[number], grid, near, reflected)
+        _land(stage.camera, stage.planes, number, screen)
+        light_plane(stage, plane, samples, min(packets, PACKETS) * WIDTH, bounce[number], screen, near, image)
+        if not number:
+            _paint_sky(stage.camera, image)
+    trace_objects(stage, shaders, _boxes(stage), (ground, walls), samples, packets, image)
     pixels = np.empty((height, width, 3), np.uint8)
     _develop(image, pixels)
     return pixels
@@ -67,15 +82,18 @@ def draw_mask(stage: Stage, width: int, height: int) -> np.ndarray:
     return mask
 
 
+@compiled
+def _tiled(width: int, height: int) -> tuple[int, int, int]:
+    return 3, -(-height // WIDTH) * WIDTH, -(-width // WIDTH) * WIDTH
+
+
 @allocating
-def _grid(width: int, height: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Room for ground coordinates and colours, in whole tiles."""
-    rows, columns = -(-height // WIDTH) * WIDTH, -(-width // WIDTH) * WIDTH
-    return (
-        np.empty((rows, columns), np.float32),
-        np.empty((rows, columns), np.float32),
-        np.empty((3, rows, columns), np.float32),
-    )
+def _map_grid(places: np.ndarray) -> np.ndarray:
+    grid = np.ones((3, len(places), len(places)), np.float32)
+    for row in range(len(places)):
+        for column in range(len(places)):
+            grid[0, row, column], grid[1, row, column] = places[column], places[row]
+    return grid
 
 
 @allocating
@@ -88,14 +106,26 @@ def _boxes(stage: Stage) -> np.ndarray:
 
 
 @compiled
-def _land(view: np.ndarray, xs: np.ndarray, ys: np.ndarray) -> None:
-    """Where the ray through each pixel's centre meets the ground."""
-    for y in range(xs.shape[0]):
-        for left in range(0, xs.shape[1], WIDTH):
+def _land(view: np.ndarray, planes: np.ndarray, number: int, grid: np.ndarray) -> None:
+    """Where the ray through each pixel's centre meets a plane, and how much of the pixel it hides of earlier ones."""
+    plane, rows, columns = planes[number], grid.shape[1], grid.shape[2]
+    eye, normal = vector_at(view, EYE), vector_at(plane, AXIS)
+    for y in range(rows):
+        for left in range(0, columns, WIDTH):
             origin, direction = camera_ray(view, load(_PIXEL_CENTRES, 0) + left, spread(np.float32(y + 0.5)))
-            distance = origin[2] / max(-direction[2], 1 / _FAR)
-            store(xs, y * xs.shape[1] + left, origin[0] + direction[0] * distance)
-            store(ys, y * xs.shape[1] + left, origin[1] + direction[1] * distance)
+            distance = clearance(plane, eye) / max(-dot(direction, normal), 1 / _FAR)
+            across, up = plane_coordinates(plane, step(origin, direction, distance))
+            share = spread(np.float32(1))
+            for other in planes[:number]:
+                # Two planes meet along the rays at right angles to this.
+                seam = step(scale(vector_at(other, AXIS), clearance(plane, eye)), normal, -clearance(other, eye))
+                slope = math.hypot(dot(seam, vector_at(view, RIGHT)), dot(seam, vector_at(view, DOWN))) / view[FOCAL]
+                pixels = dot(direction, seam) / (dot(direction, vector_at(view, FORWARD)) * slope)
+                share = min(max(pixels + 0.5, 0.0), share)
+            offset = y * columns + left
+            store(grid[0], offset, across)
+            store(grid[1], offset, up)
+            store(grid[2], offset, share)
 
 
 @compiled

@@ -20,7 +20,7 @@ _TOUCHING = 0.08
 
 @inlined
 def place_on(light: np.ndarray, u: Lanes, v: Lanes) -> Vector:
-    """A point on a light, where u and v run from -0.5 to 0.5."""
+    """A point on a light, where u and v run from -0.5 to 0.5; or on a plane."""
     return step(step(vector_at(light, CENTRE), vector_at(light, ACROSS), u), vector_at(light, UP), v)
 
 

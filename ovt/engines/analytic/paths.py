@@ -5,11 +5,11 @@ import math
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from ovt.engines.analytic.ground import look_up
 from ovt.engines.analytic.lighting import direct_light
 from ovt.engines.analytic.materials import scatter
+from ovt.engines.analytic.planes import clearance, look_up, plane_coordinates
 from ovt.engines.analytic.samples import HEIGHT, LIGHT, PACKETS, PIXEL, SURFACE_ROWS, SURFACES, TURN, VARIANTS, Samples
-from ovt.engines.analytic.stage import ALBEDO, METAL, Stage
+from ovt.engines.analytic.stage import ALBEDO, AXIS, METAL, Stage
 from ovt.look import BOUNCES, SKY
 from ovt.rays.compiling import compiled, inlined
 from ovt.rays.lanes import WIDTH, Lanes, bits, load, spread, total, where
@@ -19,6 +19,8 @@ from ovt.rays.views import camera_ray, overlap, vector_at
 
 # A pixel takes one more packet for each this much spread between its first samples, in 8-bit levels.
 _SPREAD_PER_PACKET = 24.0
+
+Maps = tuple[np.ndarray, np.ndarray]  # of the ground's radiance, and of each wall's
 
 
 @inlined
@@ -61,12 +63,12 @@ def trace_objects(
     stage: Stage,
     shaders: np.ndarray,
     boxes: np.ndarray,
-    ground: np.ndarray,
+    maps: Maps,
     samples: Samples,
     least: int,
     image: np.ndarray,
 ) -> None:
-    """Draw the objects over `image`, which holds the ground. Each of their pixels takes `least` packets or more."""
+    """Draw the objects over `image`, which holds the planes. Each of their pixels takes `least` packets or more."""
     for y in range(image.shape[1]):
         for left in range(0, image.shape[2], WIDTH):
             if not solids_at(boxes, left, y, WIDTH):
@@ -74,14 +76,14 @@ def trace_objects(
             for x in range(left, left + WIDTH):
                 among = solids_at(boxes, x, y, 1)
                 if among:
-                    _trace_pixel(stage, shaders, ground, samples, least, among, x, y, image)
+                    _trace_pixel(stage, shaders, maps, samples, least, among, x, y, image)
 
 
 @inlined
 def _trace_pixel(
     stage: Stage,
     shaders: np.ndarray,
-    ground: np.ndarray,
+    maps: Maps,
     samples: Samples,
     least: int,
     among: int,
@@ -102,7 +104,7 @@ def _trace_pixel(
         if touched:
             point = step(origin, direction, distance)
             seen = choose(
-                own < 0.0, behind, _follow(stage, shaders, ground, table, touched, own, point, direction, normal)
+                own < 0.0, behind, _follow(stage, shaders, maps, table, touched, own, point, direction, normal)
             )
         radiance = add(radiance, seen)
         if packet == 0 and touched:
@@ -126,7 +128,7 @@ def _packets_needed(radiance: Vector) -> int:
 def _follow(
     stage: Stage,
     shaders: np.ndarray,
-    ground: np.ndarray,
+    maps: Maps,
     table: np.ndarray,
     touched: int,
     own: Lanes,
@@ -156,11 +158,29 @@ def _follow(
         touched, own, distance, normal = nearest(
             stage.solids, (1 << len(stage.solids)) - 1, point, direction, own, alive
         )
-        landing = step(point, direction, point[2] / max(-direction[2], 1e-6))
-        beyond = choose(direction[2] < 0.0, look_up(ground, landing[0], landing[1], u, v), (SKY, SKY, SKY))
+        beyond = _beyond(stage.planes, maps, point, direction, u, v)
         radiance = choose(alive & (own < 0.0), add(radiance, multiply(carried, beyond)), radiance)
         alive &= own >= 0.0
         point = step(point, direction, where(alive, distance, 0.0))
+    return radiance
+
+
+@inlined
+def _beyond(planes: np.ndarray, maps: Maps, point: Vector, direction: Vector, u: Lanes, v: Lanes) -> Vector:
+    """The radiance that rays find if they meet no solid."""
+    least = point[2] / max(-direction[2], 1e-6)
+    landing = step(point, direction, least)
+    radiance = choose(direction[2] < 0.0, look_up(maps[0], landing[0], landing[1], u, v), (SKY, SKY, SKY))
+    least = where(direction[2] < 0.0, least, MISS)
+    for number in range(1, len(planes)):
+        wall = planes[number]
+        approach = -dot(direction, vector_at(wall, AXIS))
+        distance = clearance(wall, point) / max(approach, 1e-6)
+        nearer = (approach > 0.0) & (distance < least)
+        if bits(nearer):
+            x, y = plane_coordinates(wall, step(point, direction, distance))
+            radiance = choose(nearer, look_up(maps[1][number - 1], x, y, u, v), radiance)
+            least = where(nearer, distance, least)
     return radiance
 
 

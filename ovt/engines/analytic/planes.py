@@ -1,4 +1,4 @@
-"""The ground's radiance. It is nine tenths of a picture and mostly smooth, so it is not path traced.
+"""The radiance of the ground and any walls. They are nine tenths of a picture and smooth, so they are not path traced.
 
 Lamps are exact away from objects, and sampled only where an object may shade them. Light that bounces off objects
 comes from small glowing patches on them, gathered on a coarse map. A finer map of the total serves reflections.
@@ -7,44 +7,60 @@ A map is (3, n, n), by colour, y and x. It is even near the origin, and squeezes
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from ovt.engines.analytic.lighting import direct_light, place_on, possible_shaders, towards, unshaded
 from ovt.engines.analytic.samples import Samples
-from ovt.engines.analytic.stage import ALBEDO, CENTRE, INTENSITY, METAL, Stage
-from ovt.look import GROUND_ALBEDO, SKY
+from ovt.engines.analytic.stage import ACROSS, ALBEDO, AXIS, CENTRE, COLOR, INTENSITY, METAL, UP, Stage
+from ovt.look import SKY
 from ovt.rays.compiling import compiled, inlined
 from ovt.rays.lanes import WIDTH, Lanes, gather, lane, load, spread, store, total, where
 from ovt.rays.solids import HALF, centre, meet
-from ovt.rays.vectors import Vector, dot, scale, spread_vector, step, subtract, unit
+from ovt.rays.vectors import Vector, choose, dot, multiply, scale, spread_vector, step, subtract, unit
 from ovt.rays.views import vector_at
 
 _EVEN = 3.5
 _RIM = 2.5
 _GOLDEN = 0.618034  # steps of this size spread evenly, however few are taken
-# Columns of a patch: its centre, its normal times its area, its area, and its radiance less the sky's that it hides.
+# Columns of a patch: its centre, its normal times its area, its area, and its radiance.
 _PLACE, _FACING, _AREA, _GLOW, PATCH_COLUMNS = 0, 3, 6, 7, 10
 # Typical radiance of the ground near objects, which lights the patches before the ground's own is known.
 _GROUND_GUESS = 0.2
 
 
-@compiled
-def map_coordinates(xs: np.ndarray, ys: np.ndarray) -> None:
-    """Fill two (n, n) arrays with the ground coordinates of a map's cells."""
-    cells = len(xs)
-    for column in range(cells):
-        place = (2 * (column + 0.5) / cells - 1) * (_EVEN + _RIM)
-        outside = max(abs(place) - _EVEN, 0.0)
-        xs[0, column] = place + math.copysign(outside * outside / (_RIM - outside), place)
-    for row in range(cells):
-        for column in range(cells):
-            xs[row, column], ys[row, column] = xs[0, column], xs[0, row]
+class Room(NamedTuple):
+    """The light in a scene with no objects."""
+
+    ambient: np.ndarray  # for each plane, a map of the mean radiance that arrives there, lamps apart
+    typical: np.ndarray  # (planes, 3): each one's radiance near the objects
+
+
+def map_places(cells: int) -> np.ndarray:
+    """The coordinates of a map's cells along either axis."""
+    places = (2 * (np.arange(cells) + 0.5) / cells - 1) * (_EVEN + _RIM)
+    outside = np.maximum(abs(places) - _EVEN, 0.0)
+    return (places + np.copysign(outside * outside / (_RIM - outside), places)).astype(np.float32)
+
+
+BOUNCE_PLACES = map_places(64)
+
+
+@inlined
+def plane_coordinates(plane: np.ndarray, point: Vector) -> tuple[Lanes, Lanes]:
+    offset = subtract(point, vector_at(plane, CENTRE))
+    return dot(offset, vector_at(plane, ACROSS)), dot(offset, vector_at(plane, UP))
+
+
+@inlined
+def clearance(plane: np.ndarray, point: Vector) -> Lanes:
+    return dot(subtract(point, vector_at(plane, CENTRE)), vector_at(plane, AXIS))
 
 
 @inlined
 def _cell(place: Lanes, cells: int) -> Lanes:
-    """The inverse of `map_coordinates`: cell i's centre is at i."""
+    """The inverse of `map_places`: cell i's centre is at i."""
     even = min(max(place, -_EVEN), _EVEN)
     squeezed = even + (place - even) * _RIM / (_RIM + abs(place - even))
     return squeezed * (cells / (2 * (_EVEN + _RIM))) + (cells - 1) / 2
@@ -78,6 +94,12 @@ def _colors(ground: np.ndarray, offsets: Lanes, shift: int) -> Vector:
         gather(ground, offsets, shift + plane),
         gather(ground, offsets, shift + 2 * plane),
     )
+
+
+@inlined
+def _load_colors(planes: np.ndarray, offset: int) -> Vector:
+    plane = planes.shape[1] * planes.shape[2]
+    return load(planes, offset), load(planes, offset + plane), load(planes, offset + 2 * plane)
 
 
 @inlined
@@ -115,7 +137,7 @@ def find_patches(stage: Stage, shaders: np.ndarray, samples: Samples, patches: n
                 )
                 ambient = (_GROUND_GUESS + SKY) / 2 - normal[2] * ((_GROUND_GUESS - SKY) / 2)
                 glow = step(glow, tint, ambient)
-            columns = point + scale(normal, area) + (area,) + subtract(glow, (SKY, SKY, SKY))
+            columns = point + scale(normal, area) + (area,) + glow
             for number in range(WIDTH):
                 if lane(normal[2], number) < 0.95 and lane(point[2], number) > 1e-2:
                     for column in range(PATCH_COLUMNS):
@@ -125,71 +147,92 @@ def find_patches(stage: Stage, shaders: np.ndarray, samples: Samples, patches: n
 
 
 @compiled
-def gather_bounce(patches: np.ndarray, xs: np.ndarray, ys: np.ndarray, bounce: np.ndarray) -> None:
-    """Fill a map with the radiance that the ground owes to the sky and to objects."""
-    sky = spread(np.float32(SKY))
-    for offset in range(0, xs.size, WIDTH):
-        x, y = load(xs, offset), load(ys, offset)
-        arriving = (sky, sky, sky)
-        for index in range(len(patches)):
-            patch = patches[index]
-            away = (x - patch[_PLACE], y - patch[_PLACE + 1], spread(-patch[_PLACE + 2]))
-            distance2 = dot(away, away)
-            facing = max(dot(away, vector_at(patch, _FACING)), 0.0) * patch[_PLACE + 2]
-            arriving = step(
-                arriving, vector_at(patch, _GLOW), facing / (distance2 * (math.pi * distance2 + patch[_AREA]))
-            )
-        _store_colors(bounce, offset, scale(arriving, GROUND_ALBEDO))
+def gather_bounce(planes: np.ndarray, number: int, room: Room, patches: np.ndarray, bounce: np.ndarray) -> None:
+    """Fill a map with the radiance that a plane owes to objects, and to the room."""
+    plane, ambient = planes[number], room.ambient[number]
+    cells, normal = len(BOUNCE_PLACES), vector_at(plane, AXIS)
+    for row in range(cells):
+        for left in range(0, cells, WIDTH):
+            offset = row * cells + left
+            point = place_on(plane, load(BOUNCE_PLACES, left), spread(BOUNCE_PLACES[row]))
+            arriving = _load_colors(ambient, offset)
+            for index in range(len(patches)):
+                patch = patches[index]
+                away = subtract(point, vector_at(patch, _PLACE))
+                distance2 = dot(away, away)
+                facing = max(dot(away, vector_at(patch, _FACING)), 0.0) * -dot(away, normal)
+                glow = subtract(vector_at(patch, _GLOW), _behind(planes, number, room.typical, away))
+                arriving = step(arriving, glow, facing / (distance2 * (math.pi * distance2 + patch[_AREA])))
+            _store_colors(bounce, offset, multiply(arriving, vector_at(plane, COLOR)))
+
+
+@inlined
+def _behind(planes: np.ndarray, number: int, typical: np.ndarray, away: Vector) -> Vector:
+    """What a patch hides from a point that lies `away` from it: the sky, or the plane that faces that way most."""
+    most, radiance = spread(np.float32(0)), spread_vector((np.float32(SKY), np.float32(SKY), np.float32(SKY)))
+    for other in range(len(planes)):
+        if other != number:
+            facing = dot(away, vector_at(planes[other], AXIS))
+            most, radiance = max(facing, most), choose(facing > most, vector_at(typical[other], 0), radiance)
+    return radiance
 
 
 @compiled
-def light_ground(
+def light_plane(
     stage: Stage,
+    plane: np.ndarray,
     samples: Samples,
     rays: int,
     bounce: np.ndarray,
-    xs: np.ndarray,
-    ys: np.ndarray,
+    grid: np.ndarray,
     near: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Fill `out` with the radiance at ground points on a grid of whole tiles, by `rays` shadow rays a lamp.
+    """Paint the radiance at points of a plane over `out`, by `rays` shadow rays a lamp.
 
+    `grid` is (3, rows, columns) in whole tiles: each cell's two coordinates, and the share of it that the plane covers.
     `near` is room for one integer a light.
     """
-    zero = spread(np.float32(0))
+    xs, ys, shares, zero = grid[0], grid[1], grid[2], spread(np.float32(0))
+    columns, normal, albedo = xs.shape[1], vector_at(plane, AXIS), vector_at(plane, COLOR)
     for top in range(0, xs.shape[0], WIDTH):
-        for left in range(0, xs.shape[1], WIDTH):
-            _find_tile_shaders(stage, xs, ys, top, left, near)
-            corner = top * xs.shape[1] + left
-            depth = (
-                load(xs, corner + xs.shape[1]) - load(xs, corner),
-                load(ys, corner + xs.shape[1]) - load(ys, corner),
-                zero,
+        for left in range(0, columns, WIDTH):
+            corner, covered = top * columns + left, zero
+            for row in range(WIDTH):
+                covered += load(shares, corner + row * columns)
+            if total(covered) == 0:
+                continue
+            _find_tile_shaders(stage, plane, xs, ys, top, left, near)
+            depth = subtract(
+                place_on(plane, load(xs, corner + columns), load(ys, corner + columns)),
+                place_on(plane, load(xs, corner), load(ys, corner)),
             )
             for row in range(top, top + WIDTH):
-                offset = row * xs.shape[1] + left
-                point = (load(xs, offset), load(ys, offset), zero)
-                radiance = _interpolate(bounce, point[0], point[1])
+                offset = row * columns + left
+                x, y = load(xs, offset), load(ys, offset)
+                point, radiance = place_on(plane, x, y), _interpolate(bounce, x, y)
                 table = samples.shadows[(row * 5 + left // WIDTH * 3) % len(samples.shadows)]
                 for number in range(len(stage.lights)):
                     light = stage.lights[number]
                     direction, falloff = towards(light, vector_at(light, CENTRE), point)
-                    share = direction[2] * falloff * (GROUND_ALBEDO / math.pi)
+                    share = dot(direction, normal) * falloff * (1 / math.pi)
                     if near[number]:
                         share *= _share_seen(stage.solids, near[number], light, point, depth, table, rays)
-                    radiance = step(radiance, vector_at(light, INTENSITY), share)
-                _store_colors(out, offset, radiance)
+                    radiance = step(radiance, multiply(vector_at(light, INTENSITY), albedo), share)
+                under = _load_colors(out, offset)
+                _store_colors(out, offset, step(under, subtract(radiance, under), load(shares, offset)))
 
 
 @inlined
-def _find_tile_shaders(stage: Stage, xs: np.ndarray, ys: np.ndarray, top: int, left: int, near: np.ndarray) -> None:
+def _find_tile_shaders(
+    stage: Stage, plane: np.ndarray, xs: np.ndarray, ys: np.ndarray, top: int, left: int, near: np.ndarray
+) -> None:
     middle_x, middle_y = xs[top + WIDTH // 2, left + WIDTH // 2], ys[top + WIDTH // 2, left + WIDTH // 2]
     radius2 = 0.0
     for row in (top, top + WIDTH - 1):
         for column in (left, left + WIDTH - 1):
             radius2 = max(radius2, (xs[row, column] - middle_x) ** 2 + (ys[row, column] - middle_y) ** 2)
-    point = (spread(middle_x), spread(middle_y), spread(np.float32(0)))
+    point = place_on(plane, spread(middle_x), spread(middle_y))
     everything = (1 << len(stage.solids)) - 1
     for number in range(len(stage.lights)):
         near[number] = possible_shaders(stage.solids, everything, stage.lights[number], point, math.sqrt(radius2))
@@ -200,7 +243,7 @@ def _share_seen(
     solids: np.ndarray, among: int, light: np.ndarray, point: Vector, depth: Vector, table: np.ndarray, rays: int
 ) -> Lanes:
     """The share of a light that is seen from each cell. Rays start along `depth`, a cell's long side."""
-    zero = point[2]
+    zero = spread(np.float32(0))
     among = possible_shaders(solids, among, light, point, 0.0)
     if not among:
         return zero + 1.0
