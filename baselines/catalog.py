@@ -5,6 +5,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from baselines.captioners import settings as captioners
 from baselines.detector import settings as detector
 from baselines.frequency import settings as frequency
 from baselines.is_ggt import settings as is_ggt
@@ -18,7 +19,7 @@ from sgbase.files import StrPath
 if TYPE_CHECKING:
     from baselines.course import Course
 
-OVT, SCENE_GRAPHS = "OVT", "scene graphs"
+OVT, MULTI_CHANGE, SCENE_GRAPHS = "OVT", "multi-change", "scene graphs"
 
 _PAIRS = "baselines.pairs.course:PairCourse"
 
@@ -26,7 +27,7 @@ _PAIRS = "baselines.pairs.course:PairCourse"
 class Entry(NamedTuple):
     title: str
     summary: str
-    benchmark: str
+    benchmarks: tuple[str, ...]
     supervision: str  # "graph" if it learns from answers alone, "scene" if from labels that answers lack
     recipes: Mapping[str, BaseSettings]
     location: str  # of its class
@@ -51,11 +52,15 @@ class Entry(NamedTuple):
         return resolve_name(self.location)(settings, **shape or {})
 
 
+def _captioner(title: str, summary: str, recipes: Mapping[str, BaseSettings], location: str) -> Entry:
+    return Entry(title, summary, (OVT, MULTI_CHANGE), "graph", recipes, f"baselines.captioners.{location}", _PAIRS)
+
+
 MODELS = {
     "vtgen": Entry(
         "VTGen",
         "The OVT paper's model: change queries attend to both images",
-        OVT,
+        (OVT, MULTI_CHANGE),
         "graph",
         vtgen.RECIPES,
         "baselines.vtgen.model:VTGen",
@@ -64,17 +69,28 @@ MODELS = {
     "state-reader": Entry(
         "State reader",
         "Reads each scene's objects, and applies the ordering rules",
-        OVT,
+        (OVT,),
         "scene",
         state_reader.RECIPES,
         "baselines.state_reader.model:StateReader",
-        _PAIRS,
+        "baselines.pairs.course:OVTCourse",
         Path(state_reader.__file__).with_name("weights.safetensors"),
     ),
+    "duda": _captioner("DUDA", "Attends to each image by their difference", captioners.DUDA, "duda:DUDA"),
+    "mccformers-d": _captioner(
+        "MCCFormers-D", "Each image attends to the other", captioners.MCCFORMERS, "mccformers:MCCFormersD"
+    ),
+    "mccformers-s": _captioner(
+        "MCCFormers-S", "Both images attend as one sequence", captioners.MCCFORMERS, "mccformers:MCCFormersS"
+    ),
+    "trancenet": _captioner(
+        "TranceNet", "A ResNet on the stacked pair, and a GRU", captioners.TRANCENET, "trancenet:TranceNet"
+    ),
+    "m-vam": _captioner("M-VAM", "Matches patches across the views", captioners.M_VAM, "m_vam:MVAM"),
     "is-ggt": Entry(
         "IS-GGT",
         "Samples a graph's edges entity by entity, then names them",
-        SCENE_GRAPHS,
+        (SCENE_GRAPHS,),
         "graph",
         is_ggt.RECIPES,
         "baselines.is_ggt.model:ISGGT",
@@ -85,7 +101,7 @@ MODELS = {
     "frequency": Entry(
         "Frequency prior",
         "Counts each pair of classes' predicates",
-        SCENE_GRAPHS,
+        (SCENE_GRAPHS,),
         "graph",
         frequency.RECIPES,
         "baselines.frequency.model:FrequencyPrior",
@@ -94,7 +110,7 @@ MODELS = {
     "detector": Entry(
         "Faster R-CNN",
         "Finds the entities that the other two relate",
-        SCENE_GRAPHS,
+        (SCENE_GRAPHS,),
         "graph",
         detector.RECIPES,
         "baselines.detector.model:Detector",

@@ -47,7 +47,7 @@ def list_models(model: str | None) -> None:
         rows = [
             (
                 f"{name}: {own.summary}",
-                own.benchmark,
+                ", ".join(own.benchmarks),
                 own.supervision,
                 ", ".join(own.recipes),
                 "yes" if own.weights else "no",
@@ -82,6 +82,7 @@ def _settings(changes: tuple[str, ...], steps: int | None = None) -> dict[str, o
 @DEVICE
 @SET
 @ENTITIES
+@click.option("--namer", type=FOLDER, help="A run whose namer gives the features, in place of a new one.")
 def train(model: str, steps: int | None, changes: tuple[str, ...], **choices: Any) -> None:
     """Train MODEL on a train split. Repeat the command to resume."""
     with needs_extra("train"):
@@ -113,10 +114,12 @@ def predict(run: str, out: Path, changes: tuple[str, ...], **choices: Any) -> No
 @JSON
 @DEVICE
 def explain(before: Path, after: Path, out: Path, as_json: bool, **choices: Any) -> None:
-    """Print the changes between two images, and draw them. The images should look like OVT's."""
+    """Print the changes between two images, and draw them. The images should look like the run's dataset."""
     with needs_extra("train"):
-        graph = baselines.explain(before, after, out, **choices)
-    click.echo(msgspec.json.encode(graph).decode() if as_json else graph.describe())
+        found = baselines.explain(before, after, out, **choices)
+    click.echo(
+        msgspec.json.encode(found).decode() if as_json else found if isinstance(found, str) else found.describe()
+    )
     note(f"Drew {out}")
 
 

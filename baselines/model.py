@@ -14,6 +14,10 @@ INPUTS = "inputs"
 class Learner(nn.Module):
     """`forward` gives `Tensors`, which go to `loss`."""
 
+    def given(self, batch: Batch) -> tuple[Any, ...]:
+        """What `forward` takes in training."""
+        return (batch[INPUTS],)
+
     def loss(self, outputs: Tensors, batch: Batch) -> Tensors:
         """Terms to add up. Each is a mean over examples, so that processes that share a batch train as one does."""
         return outputs

@@ -59,7 +59,7 @@ class Trained:
 
     @property
     def method(self) -> str:
-        return f"{self.entry.title} ({self.record.recipe})"
+        return f"{self.entry.title} ({self.record.recipe}{', blind' * getattr(self.settings, 'blind', False)})"
 
     @property
     def provenance(self) -> dict[str, Any]:

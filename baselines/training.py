@@ -25,8 +25,9 @@ from baselines.hardware import (
     reading_processes,
     start_fabric,
 )
-from baselines.model import INPUTS, Batch, Learner, Tensors, in_float32
+from baselines.model import Batch, Learner, Tensors, in_float32
 from baselines.optimizers import learning_rate, make_optimizers
+from baselines.pairs.settings import NAMER
 from baselines.settings import Settings
 from sgbase.console import note, progress_bar
 from sgbase.errors import UserError
@@ -46,16 +47,20 @@ def train(
     device: str = "auto",
     settings: Mapping[str, object] | None = None,
     entities: StrPath | None = None,
+    namer: StrPath | None = None,
 ) -> Record:
     """Train on a dataset's train split, into `out` (default `runs/<model>`). Repeating the call resumes it.
 
     `settings` changes single values of the recipe. `entities` is a detector's run, or entity files, for IS-GGT.
-    Returns the record that is stored with the weights.
+    `namer` is a run whose namer is used, in place of a new one. Returns the record that is stored with the weights.
     """
     entry = find_model(model)
     if not 0 <= seed < 1 << 63:
         raise UserError(f"the seed must be from 0 to 2**63 - 1, not {seed}")
-    chosen = entry.settings(recipe, settings or {})
+    borrowed = None if namer is None else runs.Borrowed(Path(namer), NAMER)
+    if borrowed and getattr(entry.settings(recipe, settings or {}), "backbone", None) != NAMER:
+        raise UserError(f"{entry.title}'s {recipe} recipe has no namer. Leave out --namer")
+    chosen = entry.settings(recipe, {**(settings or {}), **({"namer_steps": borrowed.record.step} if borrowed else {})})
     out = Path("runs", model) if out is None else Path(out)
     fabric = start_fabric(choose_device(device))
     course = entry.open_course(data, chosen, entities)
@@ -63,7 +68,7 @@ def train(
     def progress(folder: Path, own: Course) -> tuple[_Run, Tensors]:
         values = msgspec.structs.asdict(own.settings)
         wanted = Record(model=model, recipe=recipe, seed=seed, settings=values, data=own.describe(), shape=own.shape)
-        record, tensors = runs.find_progress(folder, wanted)
+        record, tensors = runs.find_progress(folder, wanted, own.settings)
         record.entities = own.entities
         return _Run(fabric, own, record, folder), tensors
 
@@ -76,9 +81,13 @@ def train(
         network = entry.build(course.settings, course.shape)
         for name, part, own in network.earlier_stages():
             if not tensors:  # or else the part is among them
-                earlier, weights = progress(out / name, course.under(own))
-                earlier.finish(part, weights)
-                for spent in earlier.record.compute:
+                if borrowed:
+                    record = borrowed.restore(part, run.record)
+                else:
+                    earlier, weights = progress(out / name, course.under(own))
+                    earlier.finish(part, weights)
+                    record = earlier.record
+                for spent in record.compute:
                     runs.add_compute(run.record, **spent)
             part.requires_grad_(False)
         run.finish(network, tensors)
@@ -110,7 +119,7 @@ class Trainer:
         sequence = np.random.SeedSequence((self._seed, step, self._fabric.global_rank))
         torch.manual_seed(int(sequence.generate_state(1)[0]))  # for dropout
         with autocast(self._fabric.device, self.settings.precision):
-            outputs = self._forward(batch[INPUTS])
+            outputs = self._forward(*self._learner.given(batch))
         terms = self._learner.loss(in_float32(outputs), batch)
         loss = torch.stack(list(terms.values()))
         self._fabric.backward(loss.sum())

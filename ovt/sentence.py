@@ -6,9 +6,9 @@ from ovt.graph import Change, Graph
 from ovt.vocabulary import CHANGE_TYPES, COLORS, GROUND, MATERIALS, NONE, SHAPES, plain_words
 from sgbase.errors import UserError
 
-_MARKS = ";,:"
+MARKS = ";,:"
 _NAME = f"((?:{'|'.join(COLORS)}) (?:{'|'.join(MATERIALS)}) (?:{'|'.join(SHAPES)})|{GROUND}|{NONE})"
-_CLAUSE = re.compile(f"({'|'.join(CHANGE_TYPES)}) {_NAME} {_NAME} {_NAME} ([{_MARKS}]) ")
+_CLAUSE = re.compile(f"({'|'.join(CHANGE_TYPES)}) {_NAME} {_NAME} {_NAME} ([{MARKS}]) ")
 
 
 def to_sentence(graph: Graph) -> str:
@@ -18,13 +18,13 @@ def to_sentence(graph: Graph) -> str:
     children = [[second for first, second in graph.order if first == node] for node in nodes]
     followers = {second for _, second in graph.order}
     refusal = UserError("a graph with a join, a cycle or a change with three children has no sentence form")
-    if len(followers) < len(graph.order) or any(len(own) >= len(_MARKS) for own in children):
+    if len(followers) < len(graph.order) or any(len(own) >= len(MARKS) for own in children):
         raise refusal
     clauses = []
     waiting = [node for node in reversed(nodes) if node not in followers]
     while waiting:
         node = waiting.pop()
-        clauses.append(f"{graph.changes[node]}{_MARKS[len(children[node])]}")
+        clauses.append(f"{graph.changes[node]}{MARKS[len(children[node])]}")
         waiting.extend(reversed(children[node]))
     if len(clauses) < len(nodes):
         raise refusal
@@ -34,7 +34,7 @@ def to_sentence(graph: Graph) -> str:
 def parse_sentence(sentence: str) -> Graph | None:
     """The graph that a sentence states, or None. The last `;` may be a full stop, or be left out."""
     sentence = sentence.strip().removesuffix(".").rstrip().removesuffix(";") + ";"
-    for mark in _MARKS:
+    for mark in MARKS:
         sentence = sentence.replace(mark, f" {mark} ")
     sentence = " ".join(plain_words(sentence)) + " "
     changes: list[Change] = []
@@ -45,7 +45,7 @@ def parse_sentence(sentence: str) -> Graph | None:
         kind, name, source, target, mark = clause.groups()
         if parents:
             order.append((parents.pop(), len(changes)))
-        parents += [len(changes)] * _MARKS.index(mark)
+        parents += [len(changes)] * MARKS.index(mark)
         changes.append(Change(kind, name, source, target))
         position = clause.end()
     return Graph(tuple(changes), tuple(order)) if position == len(sentence) and not parents else None

@@ -75,7 +75,7 @@ def training(data: Path, steps: int, pairs: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.environ["SGBENCH_DATA"] = folder
         for name, entry in baselines.MODELS.items():
-            if entry.benchmark == OVT:
+            if OVT in entry.benchmarks:
                 settings = entry.settings("small", {"examples": pairs, "held_out": 0})
                 model = entry.build(settings)
                 for stage, learner, own in (*model.earlier_stages(), Stage(name, model, settings)):
@@ -85,7 +85,7 @@ def training(data: Path, steps: int, pairs: int) -> None:
 
 def compare_loops(name: str, learner: PairLearner, course: Course, split: ovt.Split, steps: int) -> None:
     fabric, settings, untouched = start_fabric("cpu"), course.settings, copy.deepcopy(learner)
-    with patch("baselines.vtgen.backbones.autocast", lambda _: nullcontext()):
+    with patch("baselines.pairs.backbones.autocast", lambda _: nullcontext()):
         plain = steps_a_second(plain_loop(untouched, split, settings.batch, steps // 4))
     trainer = Trainer(fabric, learner, settings, 0)
     course.prepare(learner, fabric, settings.steps * settings.batch)

@@ -1,37 +1,12 @@
 """What IS-GGT's two networks share."""
 
-from collections.abc import Callable
-
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
-from baselines.is_ggt.settings import ISGGTSettings
 from baselines.scene_graphs.scenes import Scenes
 
 BOX_MEASURES, PAIR_MEASURES = 8, 20
-
-
-class Layer(nn.Module):
-    """A transformer layer whose caller decides what attends to what."""
-
-    def __init__(self, settings: ISGGTSettings) -> None:
-        super().__init__()
-        width, self._heads = settings.width, settings.heads
-        self.project = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
-        self.merge = nn.Sequential(nn.Linear(width, width), nn.Dropout(settings.dropout))
-        self.feed = nn.Sequential(
-            nn.LayerNorm(width),
-            nn.Linear(width, 4 * width),
-            nn.ReLU(inplace=True),
-            nn.Linear(4 * width, width),
-            nn.Dropout(settings.dropout),
-        )
-
-    def forward(self, items: Tensor, attend: Callable[[Tensor], Tensor]) -> Tensor:
-        """`attend` maps (..., 3, heads, d) queries, keys and values to (..., heads, d)."""
-        items = items + self.merge(attend(self.project(items).unflatten(-1, (3, self._heads, -1))).flatten(-2))
-        return items + self.feed(items)
 
 
 def entity_inputs(scenes: Scenes) -> Tensor:

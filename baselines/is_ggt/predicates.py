@@ -6,7 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from baselines.is_ggt.layers import BOX_MEASURES, PAIR_MEASURES, Layer, entity_inputs, pair_measures
+from baselines.attention import Layer
+from baselines.is_ggt.layers import BOX_MEASURES, PAIR_MEASURES, entity_inputs, pair_measures
 from baselines.is_ggt.settings import ISGGTSettings
 from baselines.scene_graphs.scenes import Scenes
 
@@ -26,7 +27,9 @@ class PredicateClassifier(nn.Module):
         self.meaning = nn.Linear(words, 2 * width, bias=False) if words else nn.Identity()
         self._products, self.dropout = settings.products, nn.Dropout(settings.dropout)
         self.joint = nn.Linear(width, width)
-        self.encoder = nn.ModuleList(Layer(settings) for _ in range(settings.layers))
+        self.encoder = nn.ModuleList(
+            Layer(settings.width, settings.heads, settings.dropout) for _ in range(settings.layers)
+        )
         self.context = nn.Linear(context, width) if context else nn.Identity()
         self.decoder = nn.ModuleList(
             nn.TransformerDecoderLayer(

@@ -3,12 +3,14 @@
 import math
 from collections.abc import Iterable
 from functools import partial
+from typing import cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from baselines.is_ggt.layers import BOX_MEASURES, PAIR_MEASURES, Layer, entity_inputs, pair_measures
+from baselines.attention import Layer, attend_causally, attend_to_cache
+from baselines.is_ggt.layers import BOX_MEASURES, PAIR_MEASURES, entity_inputs, pair_measures
 from baselines.is_ggt.settings import ISGGTSettings
 from baselines.model import INPUTS, Batch, Learner, Tensors
 from baselines.scene_graphs.scenes import Needs, Scenes
@@ -31,7 +33,9 @@ class Sampler(Learner):
         self.label = nn.Embedding(classes + 1, width)
         nn.init.normal_(self.label.weight, std=0.3)
         self.previous = nn.Linear(slots, width, bias=False)
-        self.layers = nn.ModuleList(Layer(settings) for _ in range(settings.sampler_layers))
+        self.layers = nn.ModuleList(
+            Layer(settings.width, settings.heads, settings.dropout) for _ in range(settings.sampler_layers)
+        )
         self.hidden = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width), nn.ReLU())
         self.namer = nn.Linear(width, classes)
         self.pointer = _Pointer(width) if settings.rows == "pointer" else None
@@ -48,7 +52,7 @@ class Sampler(Learner):
         """Every entity's `rows` and `labels` logits at once, given (images, entities, entities) rows."""
         items = self._tokens(scenes) + self._embed_rows(functional.pad(rows.float(), (0, 0, 1, -1)))
         for layer in self.layers:
-            items = layer(items, _attend_causally)
+            items = layer(items, attend_causally)
         hidden = self.hidden(items)
         return {"rows": self._rows(hidden, hidden, scenes.boxes, scenes.boxes), "labels": self.namer(hidden)}
 
@@ -59,14 +63,14 @@ class Sampler(Learner):
         """
         tokens, visible = self._tokens(scenes), self._visible(scenes)
         images, count, width = tokens.shape
-        memories: list[list[Tensor]] = [[] for _ in self.layers]
+        caches = [cast(Layer, layer).new_cache(images, count) for layer in self.layers]
         hidden, logits = tokens.new_zeros(images, count, width), tokens.new_zeros(images, count, count).float()
         row = torch.zeros_like(logits[:, :1])
         for step in range(count):
             here, so_far = slice(step, step + 1), slice(step + 1)
             items = tokens[:, here] + self._embed_rows(row)
-            for layer, memory in zip(self.layers, memories, strict=True):
-                items = layer(items, partial(_attend_to_memory, memory, step, count))
+            for layer, cache in zip(self.layers, caches, strict=True):
+                items = layer(items, partial(attend_to_cache, cache, step))
             hidden[:, here] = self.hidden(items)
             own = self._rows(hidden[:, here], hidden[:, so_far], scenes.boxes[:, here], scenes.boxes[:, so_far])
             logits[:, here, : own.shape[2]] = own[..., :count]
@@ -137,17 +141,3 @@ def edge_logits(rows: Tensor) -> Tensor:
 
 def hide_some(labels: Tensor, share: float) -> Tensor:
     return labels * (torch.rand(labels.shape, device=labels.device) >= share) if share else labels
-
-
-def _attend_causally(projected: Tensor) -> Tensor:
-    queries, keys, values = projected.permute(2, 0, 3, 1, 4)
-    return functional.scaled_dot_product_attention(queries, keys, values, is_causal=True).transpose(1, 2)
-
-
-def _attend_to_memory(memory: list[Tensor], step: int, count: int, projected: Tensor) -> Tensor:
-    """One token of each image. `memory` comes to hold one (2, images, heads, count, d) tensor."""
-    parts = projected.permute(2, 0, 3, 1, 4)
-    if not memory:
-        memory.append(parts.new_empty(2, *parts.shape[1:3], count, parts.shape[4]))
-    memory[0][:, :, :, step : step + 1] = parts[1:]
-    return functional.scaled_dot_product_attention(parts[0], *memory[0][:, :, :, : step + 1]).transpose(1, 2)

@@ -1,1 +1,1 @@
-"""What all models of OVT share: their inputs, their training data and their answers."""
+"""What all models of image pairs share: their inputs, their training data and their answers."""

@@ -1,4 +1,4 @@
-"""An OVT dataset's train split, for the trainer."""
+"""A train split of image pairs, for the trainer."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -15,22 +15,24 @@ from baselines.pairs.examples import Examples
 from baselines.pairs.images import check_has_images
 from baselines.pairs.model import PairLearner, PairModel
 from baselines.settings import BaseSettings
-from leaderboard.ovt.metrics import Counts, count_scene, percentages
-from ovt.dataset import Split
+from ovt.dataset import AnySplit, Split, open_split
 from ovt.presets import preset_name
 from sgbase.files import StrPath
 
 _EPOCHS_TO_CACHE = 2  # a shorter run would spend more on writing a cache than it saves
-_VALIDATION_BATCH = 32
 
 
 class PairCourse(Course):
     def __init__(self, data: StrPath | None, settings: BaseSettings) -> None:
-        self.settings, self.shape = settings, {}
-        self._split = Split(data, "train")
+        self._split = self._open(data)
+        self.settings, dataset = settings, self._split.manifest.dataset
+        self.shape = {} if isinstance(self._split, Split) else {"dataset": dataset}
         check_has_images(self._split)
         self._fingerprint = self._split.fingerprint()
         self._held_out = range(min(settings.held_out, len(self._split) // 10))
+
+    def _open(self, data: StrPath | None) -> AnySplit:
+        return open_split(data, "train")
 
     @property
     def training(self) -> range:
@@ -57,14 +59,19 @@ class PairCourse(Course):
         return self._examples.batches(lists, workers)
 
     def validate(self, learner: PairModel, fabric: Fabric) -> dict[str, float]:
-        total = np.zeros(len(Counts._fields), np.int64)
-        chunks = in_chunks(self._held_out[fabric.global_rank :: fabric.world_size], _VALIDATION_BATCH)
+        total = np.zeros(learner.task.counts, np.int64)
+        chunks = in_chunks(self._held_out[fabric.global_rank :: fabric.world_size], learner.batch)
         for indices, batch in zip(chunks, self.batches(chunks, 0), strict=True):
-            for index, graph in zip(indices, learner.answer(batch[INPUTS].to(fabric.device)), strict=True):
-                total += count_scene(self._split[index].graph, graph)
+            for index, answer in zip(indices, learner.answer(batch[INPUTS].to(fabric.device)), strict=True):
+                total += learner.task.count(self._split[index], answer)
         summed = fabric.strategy.all_reduce(torch.from_numpy(total).to(fabric.device), reduce_op="sum")
-        return percentages(summed.cpu().numpy()[None])
+        return learner.task.percentages(summed.cpu().numpy()[None])
 
     def headline(self, metrics: dict[str, float]) -> str:
-        scenes, changes = metrics["scene_accuracy"], metrics["unordered_accuracy"]
+        scenes, changes = metrics["scene_accuracy"], metrics.get("unordered_accuracy", metrics.get("change_accuracy"))
         return f"{scenes:.1f}% of held-out scenes and {changes:.1f}% of changes are right"
+
+
+class OVTCourse(PairCourse):
+    def _open(self, data: StrPath | None) -> Split:
+        return Split(data, "train")

@@ -8,6 +8,7 @@ from contextlib import closing
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,9 +17,8 @@ from baselines.course import Batches, Read, in_chunks, read_ahead
 from baselines.model import INPUTS, Tensors
 from baselines.pairs.images import image_paths, read_pairs
 from baselines.pairs.model import PairLearner
-from ovt.dataset import Split
+from ovt.dataset import AnySplit
 from ovt.folders import FOLDER_SIZE, LABELS, folder_name, folder_ranges
-from ovt.scene import Pair
 from sgbase.console import note, progress_bar
 from sgbase.files import atomic_writer, data_root
 
@@ -31,7 +31,7 @@ _Kinds = dict[str, tuple[torch.dtype, torch.Size, int]]  # each field's type, sh
 class Examples:
     """The first `count` pairs of a split. A batch is the same whether or not it comes from the cache."""
 
-    def __init__(self, model: PairLearner, split: Split, count: int) -> None:
+    def __init__(self, model: PairLearner, split: AnySplit, count: int) -> None:
         self._model, self._split = model, split
         self._folders = folder_ranges(count)
         self._files = [data_root() / "cache" / f"{self._key(indices)}.rows" for indices in self._folders]
@@ -89,7 +89,7 @@ class Examples:
         return hashlib.sha256(repr(description).encode() + labels.read_bytes()).hexdigest()[:32]
 
 
-def _read_pairs(split: Split, targets: Callable[[Pair], dict[str, np.ndarray]], indices: Sequence[int]) -> Tensors:
+def _read_pairs(split: AnySplit, targets: Callable[[Any], dict[str, np.ndarray]], indices: Sequence[int]) -> Tensors:
     rows = [targets(split[index]) for index in indices]
     fields = {name: torch.from_numpy(np.stack([row[name] for row in rows])) for name in rows[0]}
     return {INPUTS: read_pairs(split, indices), **fields}

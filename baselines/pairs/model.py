@@ -1,17 +1,24 @@
-"""A model of OVT."""
+"""A model of image pairs."""
 
 from abc import ABC, abstractmethod
+from typing import Any
 
 import numpy as np
 from torch import Tensor
 
-from baselines.model import Learner, Tensors
-from ovt.graph import Graph
-from ovt.scene import Pair
+from baselines.model import Learner
+from baselines.pairs.tasks import TASKS, Answer
+from sgbase.errors import UserError
 
 
 class PairLearner(Learner, ABC):
     """Pictures go through `prepare`, `forward` and `loss`. The first axis always counts pairs."""
+
+    def __init__(self, dataset: str = "ovt") -> None:
+        super().__init__()
+        if dataset not in TASKS:
+            raise UserError(f"unknown dataset {dataset!r}: this release has {' and '.join(TASKS)}")
+        self.task = TASKS[dataset]
 
     @property
     @abstractmethod
@@ -19,19 +26,17 @@ class PairLearner(Learner, ABC):
         """Names all that decides the results of `prepare` and `targets`, which are cached under it."""
 
     def prepare(self, images: Tensor) -> Tensor:
-        """The part that does not learn. `images` is uint8, (pairs, 2, 240, 320, 3), on the CPU."""
+        """The part that does not learn. `images` is uint8, (pairs, 2, height, width, 3), on the CPU."""
         return images
 
-    @staticmethod
-    @abstractmethod
-    def targets(pair: Pair) -> dict[str, np.ndarray]:
+    def targets(self, pair: Any) -> dict[str, np.ndarray]:
         """What the loss needs of a pair's labels, in arrays whose shapes never vary."""
+        return self.task.targets(pair)
 
 
 class PairModel(PairLearner):
-    @abstractmethod
-    def decode(self, outputs: Tensors) -> list[Graph]:
-        """Each pair's answer, from float32 outputs on the CPU."""
+    batch = 64  # pairs that are answered at once
 
-    def answer(self, inputs: Tensor) -> list[Graph]:
-        return self.decode({name: value.float().cpu() for name, value in self(inputs).items()})
+    @abstractmethod
+    def answer(self, inputs: Tensor) -> list[Answer]:
+        """From what `prepare` gave, on the model's device."""

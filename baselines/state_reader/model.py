@@ -7,15 +7,16 @@ from torch import Tensor, nn
 from baselines.layers import Residual, centred_pixels, convolution
 from baselines.model import Tensors
 from baselines.pairs.model import PairModel
+from baselines.pairs.tasks import Answer
 from baselines.state_reader.cells import CHANNELS, FOUND, STRIDE, cell_losses, find_objects, object_rows
 from baselines.state_reader.pairing import likeliest_graph
 from baselines.state_reader.settings import StateReaderSettings
-from ovt.graph import Graph
 from ovt.scene import FRAME, Pair
 
 
 class StateReader(PairModel):
     cache_key = "state-reader 1"
+    batch = 16  # larger ones are no faster on a CPU
 
     def __init__(self, settings: StateReaderSettings) -> None:
         super().__init__()
@@ -33,8 +34,7 @@ class StateReader(PairModel):
         self.head = nn.Linear(width, CHANNELS)
         self.head.bias.data[FOUND] = -4  # about one cell in fifty is near a centre
 
-    @staticmethod
-    def targets(pair: Pair) -> dict[str, np.ndarray]:
+    def targets(self, pair: Pair) -> dict[str, np.ndarray]:
         return {"objects": np.stack([object_rows(pair.before), object_rows(pair.after)])}
 
     def forward(self, inputs: Tensor) -> Tensors:
@@ -46,5 +46,5 @@ class StateReader(PairModel):
     def loss(self, outputs: Tensors, targets: Tensors) -> Tensors:
         return cell_losses(outputs["cells"].flatten(0, 1), targets["objects"].flatten(0, 1))
 
-    def decode(self, outputs: Tensors) -> list[Graph]:
-        return [likeliest_graph(*map(find_objects, cells)) for cells in outputs["cells"].numpy()]
+    def answer(self, inputs: Tensor) -> list[Answer]:
+        return [likeliest_graph(*map(find_objects, cells)) for cells in self(inputs)["cells"].float().cpu().numpy()]

@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from baselines.attention import SquaredReLU
 from baselines.vtgen.settings import VTGenSettings
 
 
@@ -14,15 +15,10 @@ def layer_options(settings: VTGenSettings) -> dict[str, Any]:
         "nhead": settings.heads,
         "dim_feedforward": 4 * settings.width,
         "dropout": settings.dropout,
-        "activation": _squared_relu if settings.products else "relu",
+        "activation": SquaredReLU() if settings.products else "relu",
         "batch_first": True,
         "norm_first": True,
     }
-
-
-def _squared_relu(values: Tensor) -> Tensor:
-    positive = values.relu()
-    return positive * positive
 
 
 class Pairing(nn.Module):

@@ -7,24 +7,26 @@ from torch import Tensor
 from torch.nn import functional
 
 from baselines.model import Tensors
-from baselines.vtgen.fields import NO_CHANGE, field_log_probabilities
+from baselines.pairs.fields import Fields
 
 
-def graph_losses(nodes: Tensor, edges: Tensor, changes: Tensor, order: Tensor, matching: bool) -> Tensors:
+def graph_losses(
+    fields: Fields, nodes: Tensor, edges: Tensor, changes: Tensor, order: Tensor, matching: bool
+) -> Tensors:
     """With `matching`, each pair's changes go to the queries by the cheapest permutation; without, in sorted order.
 
     nodes: (pairs, queries, logits). edges: (pairs, queries, queries). The targets are `fields.encode`'s.
     """
     count = nodes.shape[1]
     spare = max(count - changes.shape[1], 0)
-    changes = torch.cat([changes, changes.new_tensor([NO_CHANGE, 0, 0, 0]).expand(len(changes), spare, 4)], 1)[
+    changes = torch.cat([changes, changes.new_tensor([fields.no_change, 0, 0, 0]).expand(len(changes), spare, 4)], 1)[
         :, :count
     ]
     order = functional.pad(order, (0, spare, 0, spare))[:, :count, :count]
-    real = changes[..., 0] != NO_CHANGE
+    real = changes[..., 0] != fields.no_change
     kind, *contents = (
         -field.gather(2, classes[:, None].expand(-1, count, -1))
-        for field, classes in zip(field_log_probabilities(nodes), changes.unbind(-1), strict=True)
+        for field, classes in zip(fields.log_probabilities(nodes), changes.unbind(-1), strict=True)
     )
     costs = (kind + sum(contents) * real[:, None]).transpose(1, 2)  # (pairs, changes, queries)
     queries = cheapest_permutations(costs) if matching else torch.arange(count).expand(len(nodes), -1)

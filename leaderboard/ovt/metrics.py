@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from leaderboard.ratios import pooled
 from ovt import dag
 from ovt.graph import Graph
 from ovt.vocabulary import ADD, DELETE, MOVE
@@ -79,9 +80,8 @@ def count_scene(truth: Graph, prediction: Graph) -> Counts:
 
 
 def percentages(counts: np.ndarray) -> dict[str, float]:
-    """Every metric, pooled over rows of `Counts`. 0/0 is 0."""
-    total = dict(zip(Counts._fields, counts.sum(axis=0).tolist(), strict=True))
-    return {name: 100 * total[part] / total[whole] if total[whole] else 0.0 for name, (part, whole) in RATIOS.items()}
+    """Every metric, pooled over rows of `Counts`."""
+    return pooled(counts, Counts._fields, RATIOS)
 
 
 def _in_true_components(truth: Graph, match: list[int], order: Sequence[dag.Edge]) -> int:

@@ -10,6 +10,7 @@ import numpy as np
 from leaderboard.bootstrap import Group, Ratios, Resampled, resample
 from leaderboard.ovt.metrics import RATIOS, Counts, count_scene, percentages
 from leaderboard.ovt.submission import Submission, encode_submission, read_submission
+from leaderboard.ratios import to_resample
 from leaderboard.result import Result
 from leaderboard.scored import Scored
 from ovt.dataset import Split, fingerprint
@@ -104,13 +105,11 @@ class ScoredScenes(Scored):
 
     def resample(self) -> Resampled:
         """Every metric, with `scene_accuracy` broken down by pattern."""
-        parts, wholes = (
-            self.counts[:, [*map(Counts._fields.index, own)]] for own in zip(*RATIOS.values(), strict=True)
-        )
+        _, parts, wholes = all_scenes = to_resample(self.counts, Counts._fields, RATIOS)
         column = np.array(self._patterns)
         members = {name: np.flatnonzero(column == name) for name in self.result.breakdowns["pattern"]}
         by_pattern = (Ratios(rows, parts[rows, :1], wholes[rows, :1]) for rows in members.values())
-        every, *each = resample(len(column), [Ratios(slice(None), parts, wholes), *by_pattern])
+        every, *each = resample(len(column), [all_scenes, *by_pattern])
         return Resampled(
             dict(zip(RATIOS, every.T, strict=True)),
             {

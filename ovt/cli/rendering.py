@@ -22,12 +22,8 @@ from sgbase.errors import UserError, needs_extra
 @click.option("--split", type=SPLIT, help="Make this part alone.")
 @click.option("--out", type=FOLDER, help="The dataset's folder.  [default: data/DATASET]")
 @click.option("--seed", type=int, help="[default: 0]")
-@click.option(
-    "--objects", type=TwoNumbers("MIN-MAX", "-,:", single=True), help="At first.  [default: 6-8; or 4-6]"
-)
-@click.option(
-    "--camera-jitter", type=float, help="The camera's most shift on each axis.  [default: 0.5; or 1.5]"
-)
+@click.option("--objects", type=TwoNumbers("MIN-MAX", "-,:", single=True), help="At first.  [default: 6-8; or 4-6]")
+@click.option("--camera-jitter", type=float, help="The camera's most shift on each axis.  [default: 0.5; or 1.5]")
 @click.option("--camera-orbit", type=float, help="The most degrees that it circles either way.  [default: 0]")
 @click.option("--light-jitter", type=float, help="The most that each light shifts on each axis.  [default: 1]")
 @click.option("--size", type=TwoNumbers("WxH", "x*,\u00d7", single=True), help="[default: 320x240; or 256x256]")

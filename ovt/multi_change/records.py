@@ -5,7 +5,7 @@ import msgspec
 from ovt import vocabulary
 from ovt.scene import Scene
 
-SIZES = {"small": 0.8, "large": 1.4}  # width and height, in world units
+SIZES = {"small": 0.8, "large": 1.3}  # width and height, in world units
 IDENTITIES = tuple(f"{size} {name}" for size in SIZES for name in vocabulary.IDENTITIES)
 REPLACE = "replace"
 CHANGE_TYPES = (*vocabulary.CHANGE_TYPES, REPLACE)

@@ -17,9 +17,10 @@ from ovt.vocabulary import ADD, DELETE, GROUND, MOVE
 
 _CAMERA = replace(look.CAMERA, target=(0.0, 0.0, 0.0))
 _MIN_PIXELS = 120  # a small sphere at the back covers about 200
-_CLEARANCE = 0.25  # between the circles that two spots' objects can reach
+_CLEARANCE = 0.2  # between the circles that two spots' objects can reach
 _SHORTEST_MOVE = 2.5
-_REACH = 0.67  # of a cube from its centre over the ground, in its sizes
+_TRIES = 10_000  # ten large objects can take hundreds
+_CUBE_REACH = 0.68  # from its centre over the ground, in its sizes
 
 
 class _Spot(NamedTuple):
@@ -48,7 +49,7 @@ def sample_pair(recipe: MultiChangeRecipe, split: str, index: int, size: Size | 
 def check_feasible(recipe: MultiChangeRecipe) -> None:
     """Try the most crowded pair that the recipe allows, so that it fails before a run."""
     draws, count = Draws(f"{_key(recipe)} trial"), recipe.objects[1]
-    names = _sample_names(count + MAX_CHANGES, draws)
+    names = [f"large {name}" for name in draws.sample(vocabulary.IDENTITIES, count + MAX_CHANGES)]
     _scenes([_Spot(name * (at < count), name) for at, name in enumerate(names)], recipe, recipe.FRAME, draws)
 
 
@@ -88,7 +89,7 @@ def _scenes(spots: list[_Spot], recipe: MultiChangeRecipe, size: Size, draws: Dr
         rotations = {name: sample_rotation(draws) for name in spot}
         for scene, name in zip(slots, spot, strict=True):
             scene.append([Slot(name, GROUND, _size(name) / 2, rotations[name], _size(name))] * bool(name))
-    reach = np.array([_REACH * max(map(_size, spot)) for spot in spots])
+    reach = np.array([max(map(_reach, spot)) for spot in spots])
     moves = np.array([[bool(a.before) and a.before == b.after for b in spots] for a in spots])
     gaps = np.where(moves | moves.T, _SHORTEST_MOVE, reach[:, None] + reach + _CLEARANCE)
     lights = sample_lights(recipe.light_jitter, draws)
@@ -99,9 +100,13 @@ def _scenes(spots: list[_Spot], recipe: MultiChangeRecipe, size: Size, draws: Dr
 
     return [
         Scene(camera=camera, lights=lights, objects=tuple(draws.shuffled(objects)), walls=(left, right))
-        for camera, objects in lay_out(Layout(slots, gaps, recipe.FRAME, _MIN_PIXELS), cameras, size, draws)
+        for camera, objects in lay_out(Layout(slots, gaps, recipe.FRAME, _MIN_PIXELS, _TRIES), cameras, size, draws)
     ]
 
 
 def _size(name: str) -> float:
     return SIZES.get(name.partition(" ")[0], 0.0)
+
+
+def _reach(name: str) -> float:
+    return _size(name) * (_CUBE_REACH if name.endswith("cube") else 0.5)

@@ -13,8 +13,6 @@ from ovt.sampling.draws import Draws
 from ovt.scene import Camera, Light, Object, Point, Size, frame_scale
 from sgbase.errors import UserError
 
-_LAYOUT_TRIES = 400
-
 
 class Slot(NamedTuple):
     """An object in one scene, before it has a position on the ground."""
@@ -31,6 +29,7 @@ class Layout(NamedTuple):
     gaps: np.ndarray  # (spots, spots), the least distance between two spots
     frame: Size  # in which scenes are judged readable
     min_pixels: int  # that each object shows there
+    tries: int = 400
 
 
 def lay_out(
@@ -42,7 +41,7 @@ def lay_out(
     starts = np.array([[0, *before], [sum(before), *after]], np.int64).cumsum(axis=1)
     solids = np.array([solid_row(slot.name, (0, 0, slot.height), slot.rotation, slot.size) for slot in slots])
     faults = np.zeros(len(layout.FAULTS) + 1, np.int64)
-    for _ in range(_LAYOUT_TRIES):
+    for _ in range(wanted.tries):
         cameras = sample_cameras()
         views = np.array([view_row(camera, wanted.frame) for camera in cameras])
         seed = draws.below(1 << 53)

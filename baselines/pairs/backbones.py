@@ -1,4 +1,4 @@
-"""VTGen's frozen backbones. Each turns pictures into patches: bfloat16, (pairs, 2, patches, channels)."""
+"""The frozen backbones. Each turns pictures into patches: bfloat16, (pairs, 2, patches, channels)."""
 
 import math
 from typing import Self
@@ -8,24 +8,50 @@ from torch import Tensor, nn
 
 from baselines.checkpoints import digest
 from baselines.hardware import autocast, describe_arithmetic
-from baselines.layers import imagenet_pixels, position_waves
+from baselines.layers import imagenet_pixels, position_waves, wave_places
+from baselines.pairs.namer import CHANNELS, Namer
 from baselines.resnets import make_resnet
-from baselines.vtgen import namer
+from ovt.scene import Size
 from sgbase.errors import UserError
 
-GRID = (15, 20)
-_PLACES = torch.cartesian_prod(*map(torch.arange, GRID)).float()  # each patch's row and column
+_STRIDE = 16
 _WAVES = 32
+_SPREAD = 0.7  # patches, over which a named patch stands for its neighbours
 
 
-class NamedPatches(nn.Module):
+class _Backbone(nn.Module):
+    """`first_wave` is the channel from which a patch holds its place, as `position_waves`."""
+
+    cells: Tensor
+
+    def __init__(self, frame: Size, first_wave: int) -> None:
+        super().__init__()
+        self.grid, self._waves = (frame[1] // _STRIDE, frame[0] // _STRIDE), slice(first_wave, first_wave + _WAVES)
+        self.register_buffer("cells", torch.cartesian_prod(*map(torch.arange, self.grid)).float(), persistent=False)
+
+    def places(self, patches: Tensor) -> Tensor:
+        """Each patch's row and column."""
+        return wave_places(patches[..., self._waves]).minimum(self.cells[-1])
+
+    def aligned(self, patches: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
+        """The `features` of both images' patches at the same places, and those places: (pairs, n, 2)."""
+        return features, self.places(patches[:, 0])
+
+
+class NamedPatches(_Backbone):
     """The patches of a trained `Namer` that likeliest show objects: their features, what it says, and their places."""
 
-    channels = namer.CHANNELS + namer.SUPPORT.stop + _WAVES
+    def __init__(self, count: int, dataset: str) -> None:
+        namer = Namer(dataset)
+        super().__init__(namer.task.recipe.FRAME, CHANNELS)
+        self.namer, self.count, self.channels = namer, count, CHANNELS + _WAVES + namer.head.out_features
 
-    def __init__(self, count: int) -> None:
-        super().__init__()
-        self.namer, self.count = namer.Namer(), count
+    def aligned(self, patches: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
+        """Each image is read as a smooth map, at the places of both images' patches."""
+        own = self.places(patches)
+        places = own.flatten(1, 2)
+        nearness = (-(places[:, None, :, None] - own[:, :, None]).square().sum(-1) / (2 * _SPREAD**2)).exp()
+        return nearness / nearness.sum(-1, keepdim=True).clamp(min=1) @ features, places
 
     def train(self, mode: bool = True) -> Self:
         """The namer stays frozen, batch statistics included, whatever the rest of the model does."""
@@ -48,7 +74,7 @@ class NamedPatches(nn.Module):
         with autocast(device):
             features = self.namer.features(halves.to(device))
             logits = self.namer.head(features).float()
-        objects = namer.object_log_probabilities(logits)
+        objects = self.namer.object_log_probabilities(logits)
         # Each identity puts forward its likeliest patch. Patches that none puts forward rank after all of those.
         scores, proposed = objects.max(2)
         own_scores, identities = objects.max(3)
@@ -59,28 +85,26 @@ class NamedPatches(nn.Module):
 
         # An object that several patches show lies between them.
         spread = objects.transpose(2, 3).take_along_dim(keep(identities[..., None]), 2)
-        places = position_waves(spread.softmax(3) @ _PLACES.to(device), _WAVES)
-        said = [own.softmax(-1) for own in keep(logits)[..., 1:].split([8, 2, 3, 3, 8, 2, 3], -1)]
+        places = position_waves(spread.softmax(3) @ self.cells, _WAVES)
+        groups = self.namer.task.fields.groups
+        said = [own.softmax(-1) for own in keep(logits)[..., 1:].split([*groups, 3, *groups], -1)]
         sureness = (spread.logsumexp(3, keepdim=True).exp() * 8).clamp(max=1)  # an image holds about eight objects
-        parts = [nn.functional.layer_norm(keep(features).float(), [namer.CHANNELS]) / 4, places]
+        parts = [nn.functional.layer_norm(keep(features).float(), [CHANNELS]) / 4, places]
         return torch.cat([*parts, torch.cat([*said, sureness], -1) * math.sqrt(8)], -1).bfloat16()
 
 
-class FrozenResNet(nn.Module):
+class FrozenResNet(_Backbone):
     """Every patch of an ImageNet ResNet's `layer3`. A run stores the digest of its weights, and not the weights."""
 
     digest: Tensor
-    places: Tensor
-    count = len(_PLACES)
 
-    def __init__(self, name: str) -> None:
-        super().__init__()
+    def __init__(self, name: str, frame: Size) -> None:
         network = make_resnet(name, features_only=True, out_indices=(3,))
+        super().__init__(frame, network.feature_info.channels()[0])
         # In a list, to stay out of the state and of `train()`.
         self._networks = [network.eval().to(memory_format=torch.channels_last)]
         self.channels = network.feature_info.channels()[0] + _WAVES
         self.name = name
-        self.register_buffer("places", position_waves(_PLACES, _WAVES).bfloat16(), persistent=False)
         self.register_buffer("digest", torch.tensor(list(digest(network)), dtype=torch.uint8))
         self.register_load_state_dict_pre_hook(_check_digest)
 
@@ -97,8 +121,8 @@ class FrozenResNet(nn.Module):
         with autocast(device):
             # On a CPU, one pair at a time keeps features from depending on the batch's size.
             features = [network(own)[0].bfloat16() for own in pixels.split(2 if device.type == "cpu" else 128)]
-        patches = torch.cat(features).permute(0, 2, 3, 1).reshape(len(images), 2, self.count, -1)
-        return torch.cat([patches, self.places.expand(len(images), 2, -1, -1)], -1)
+        patches = torch.cat(features).permute(0, 2, 3, 1).reshape(len(images), 2, len(self.cells), -1)
+        return torch.cat([patches, position_waves(self.cells, _WAVES).bfloat16().expand(len(images), 2, -1, -1)], -1)
 
 
 def _check_digest(backbone: FrozenResNet, state: dict[str, Tensor], prefix: str, *_: object) -> None:
