@@ -10,6 +10,7 @@ import click
 import leaderboard
 import sgbase
 from leaderboard.board import SUPERVISIONS
+from leaderboard.captions import TOKENIZERS
 from leaderboard.scene_graphs.protocol import TASKS
 from leaderboard.scene_graphs.settings import Settings
 from sgbase.console import Commands, note, print_table, printable
@@ -26,6 +27,9 @@ ZERO_SHOT = click.option(
     "--zero-shot", type=FILE, help="Zero-shot triplets, as JSON or .pytorch.  [default: those not in train]"
 )
 MAP = click.option("--map", "detection_map", is_flag=True, help="For sgdet, also give the detector's mAP at IoU 0.5.")
+TOKENIZER = click.option(
+    "--tokenizer", type=click.Choice(tuple(TOKENIZERS), case_sensitive=False), help="For captions.  [default: none]"
+)
 JSON = click.option("--json", "json_path", type=FILE, help="Also write the result to this file.")
 BOARD = click.option("--board", type=FOLDER, default="board", show_default=True, help="The board's folder.")
 
@@ -54,7 +58,7 @@ def _reading_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.group(cls=Commands)
 @click.version_option(sgbase.__version__)
 def main() -> None:
-    """Score predictions for OVT and for scene graphs, and keep a leaderboard of them."""
+    """Score predictions for OVT, captions and scene graphs, and keep a leaderboard of them."""
 
 
 @main.command()
@@ -63,6 +67,7 @@ def main() -> None:
 @FIRST
 @ZERO_SHOT
 @MAP
+@TOKENIZER
 @click.option("--intervals", is_flag=True, help="Also give bootstrap 95% intervals.")
 @JSON
 @click.option("--report", type=FILE, help="Also write an HTML page of the commonest errors and the worst cases.")
@@ -73,21 +78,32 @@ def evaluate(
     intervals: bool,
     json_path: Path | None,
     report: Path | None,
+    tokenizer: str | None,
     **choices: Any,
 ) -> None:
     """Score a submission, and print its tables.
 
     For scene graphs, PREDICTIONS may also be an eval_results.pytorch, a custom_prediction.json, or in the format of
-    PyPI's sgbench.
+    PyPI's sgbench. For captions it may be a COCO result file, and --data a file of references.
     """
-    _check_spared(json_path, [("predictions", predictions), ("zero-shot triplets", choices["zero_shot"])])
+    _check_spared(
+        json_path, [("predictions", predictions), ("references", data), ("zero-shot triplets", choices["zero_shot"])]
+    )
     result = leaderboard.evaluate(
-        predictions, data, first=first, settings=Settings(**choices), intervals=intervals, report=report
+        predictions,
+        data,
+        first=first,
+        settings=Settings(**choices),
+        intervals=intervals,
+        report=report,
+        tokenizer=tokenizer,
     )
     if json_path:
         result.save(json_path)
     if result.task == "ovt":
         from leaderboard.ovt.tables import print_tables
+    elif result.task == "captions":
+        from leaderboard.captions.tables import print_tables
     else:
         from leaderboard.scene_graphs.tables import print_tables
     print_tables(result)
@@ -95,14 +111,14 @@ def evaluate(
         rows = [
             (name, *(f"{own:.2f}" for own in (result.metrics[name], *ends))) for name, ends in result.intervals.items()
         ]
-        print_table("95% intervals", ("Metric", "%", "From", "To"), rows)
+        print_table("95% intervals", ("Metric", "Score", "From", "To"), rows)
     for text in result.notes:
         click.echo(text)
 
 
 def _check_spared(json_path: Path | None, inputs: list[tuple[str, Path | None]]) -> None:
     for name, path in inputs:
-        if json_path and path and json_path.exists() and json_path.samefile(path):
+        if json_path and path and path.exists() and json_path.exists() and json_path.samefile(path):
             raise UserError(f"--json {json_path} would overwrite the {name}")
 
 
@@ -112,14 +128,26 @@ def _check_spared(json_path: Path | None, inputs: list[tuple[str, Path | None]])
 @_reading_options
 @FIRST
 @ZERO_SHOT
+@TOKENIZER
 @JSON
-def compare(a: Path, b: Path, data: Path | None, first: int | None, json_path: Path | None, **choices: Any) -> None:
+def compare(
+    a: Path,
+    b: Path,
+    data: Path | None,
+    first: int | None,
+    json_path: Path | None,
+    tokenizer: str | None,
+    **choices: Any,
+) -> None:
     """Give the paired difference A - B, its 95% interval, and the patterns or predicates that account for it."""
     from leaderboard.comparison import print_comparison
     from sgbase.jsonio import write_json
 
-    _check_spared(json_path, [("predictions", a), ("predictions", b), ("zero-shot triplets", choices["zero_shot"])])
-    comparison = leaderboard.compare(a, b, data, first=first, settings=Settings(**choices))
+    _check_spared(
+        json_path,
+        [("predictions", a), ("predictions", b), ("references", data), ("zero-shot triplets", choices["zero_shot"])],
+    )
+    comparison = leaderboard.compare(a, b, data, first=first, settings=Settings(**choices), tokenizer=tokenizer)
     if json_path:
         write_json(json_path, comparison, indent=2)
     print_comparison(comparison)
@@ -132,6 +160,7 @@ def compare(a: Path, b: Path, data: Path | None, first: int | None, json_path: P
 @_reading_options
 @FIRST
 @MAP
+@TOKENIZER
 @BOARD
 @click.option("--method", help="The name that the board shows.  [default: the submission's]")
 @click.option("--name", help="The entry's folder.  [default: made from the method]")
@@ -148,6 +177,7 @@ def submit(
     method: str | None,
     name: str | None,
     supervision: str | None,
+    tokenizer: str | None,
     **choices: Any,
 ) -> None:
     """Score a submission, and file it on a board."""
@@ -160,6 +190,7 @@ def submit(
         method=method,
         name=name,
         supervision=supervision,
+        tokenizer=tokenizer,
     )
     for text in entry.result.notes:
         note(text)
@@ -223,4 +254,15 @@ def chance(data: Path | None, out: Path, seed: int) -> None:
     from leaderboard.ovt.chance import write_chance_submission
 
     write_chance_submission(out, data, seed)
+    note(f"Wrote {out}")
+
+
+@main.command()
+@click.option("--data", type=FOLDER, help="A multi-change dataset.  [default: data/multi-change]")
+@click.option("--out", type=FILE, required=True, help="The submission to write.")
+def oracle(data: Path | None, out: Path) -> None:
+    """Caption CLEVR-Multi-Change's test split with its true changes, to show what a perfect model would score."""
+    from leaderboard.captions.oracle import write_oracle_submission
+
+    write_oracle_submission(out, data)
     note(f"Wrote {out}")

@@ -4,11 +4,13 @@ import msgspec
 import numpy as np
 
 from leaderboard.bootstrap import Interval, interval
+from leaderboard.result import CAPTIONS, OVT, PAIR_TASKS
 from leaderboard.scored import Scored
 from sgbase.console import print_table
 from sgbase.errors import UserError
 
 _GROUPS_SHOWN = 15
+_GROUPINGS = {OVT: ("Pattern", "Scenes"), CAPTIONS: ("Changes", "Scenes")}
 
 
 class Difference(msgspec.Struct):
@@ -59,7 +61,7 @@ def compare_scored(first: Scored, second: Scored) -> Comparison:
         fingerprint=a.fingerprint,
         methods=(a.method, b.method),
         metrics={name: _difference(values, theirs[name]) for name, values in ours.items() if name in theirs},
-        broken_down="scene_accuracy" if a.task == "ovt" else "mR@100",
+        broken_down="scene_accuracy" if a.task in PAIR_TASKS else "mR@100",
         groups=dict(sorted(groups.items(), key=lambda item: -abs(item[1].contribution))),
         notes=notes,
     )
@@ -69,10 +71,11 @@ def print_comparison(comparison: Comparison) -> None:
     header = ("A", "B", "A - B", "95% interval")
     shown = list(comparison.groups.items())[:_GROUPS_SHOWN]
     rows = [(name, f"{own.size:,}", *_cells(own), f"{own.contribution:+.2f}") for name, own in shown]
-    grouping = ("Pattern", "Scenes") if comparison.task == "ovt" else ("Predicate", "Relations")
+    grouping = _GROUPINGS.get(comparison.task, ("Predicate", "Relations"))
     title = f"What accounts for the difference in {comparison.broken_down}"
     title += f" ({len(shown)} of {len(comparison.groups)})" * (len(shown) < len(comparison.groups))
-    print_table(title, (*grouping, *header, "Contribution"), rows)
+    if rows:
+        print_table(title, (*grouping, *header, "Contribution"), rows)
     title = "A: {}\nB: {}".format(*(method or "unnamed" for method in comparison.methods))
     print_table(title, ("Metric", *header), [(name, *_cells(own)) for name, own in comparison.metrics.items()])
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import msgspec
 
+from leaderboard.result import CAPTIONS
 from leaderboard.submission import Header
 from sgbase.errors import UserError
 from sgbase.files import StrPath
@@ -13,6 +14,8 @@ from sgbase.jsonio import decode, read_json_bytes
 _NULL = msgspec.Raw(b"null")
 _NOT_FINITE = (b"NaN", b"Infinity")
 _STRING_OR_NOT_FINITE = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|NaN|-?Infinity')
+_LIST = re.compile(rb"\s*\[")
+_TEXT_BY_ID = re.compile(rb'\s*\{\s*"([^"]*)"\s*:\s*(?:\[\s*)?"')
 _ID = re.compile(rb'"id"\s*:\s*"?([\w.-]{1,80})"?\s*[,}]')
 
 
@@ -39,8 +42,14 @@ def read_outline(path: StrPath) -> tuple[bytes, Outline | None]:
     if is_torch_file(path):
         return b"", None
     text = read_json_bytes(path)
+    if _LIST.match(text) and b'"caption"' in text:
+        return text, Outline(task=CAPTIONS)
     try:
-        return text, _outline(text, path)
+        outline = _outline(text, path)
+        first = _TEXT_BY_ID.match(text)
+        if first and first[1].decode() not in Outline.__struct_fields__ and not (outline.task or outline.images):
+            outline.task = CAPTIONS
+        return text, outline
     except _NotFinite:
         # Python writes NaN bare, which is not JSON. As a string it gets as far as the check that can name its image.
         text = _STRING_OR_NOT_FINITE.sub(lambda found: found[0] if found[0][:1] == b'"' else b'"%s"' % found[0], text)

@@ -10,6 +10,7 @@ from sgbase.files import StrPath
 from sgbase.jsonio import check_depth, write_json
 
 FORMAT = 1
+OVT, CAPTIONS = PAIR_TASKS = ("ovt", "captions")  # the other tasks are of scene graphs
 
 
 class Result(msgspec.Struct, kw_only=True):

@@ -27,7 +27,7 @@ def forked_map[T, R](function: Callable[[T], R], jobs: Sequence[T], workers: int
     if sys.platform != "linux" or multiprocessing.current_process().daemon:
         workers = 1
     elif workers is None:
-        workers = min(len(os.sched_getaffinity(0)), MAX_WORKERS, len(jobs) // _JOBS_PER_WORKER)
+        workers = min(usable_workers(), len(jobs) // _JOBS_PER_WORKER)
     if workers <= 1:
         yield from map(function, jobs)
         return
@@ -38,6 +38,10 @@ def forked_map[T, R](function: Callable[[T], R], jobs: Sequence[T], workers: int
         raise UserError("A worker process was killed, most likely because memory ran out") from error
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def usable_workers() -> int:
+    return min(len(os.sched_getaffinity(0)), MAX_WORKERS) if sys.platform == "linux" else 1
 
 
 def _inherit(function: Callable[[Any], Any], jobs: Sequence[Any]) -> None:

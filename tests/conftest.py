@@ -51,6 +51,14 @@ def pictures(tmp_path_factory):
     return root
 
 
+@pytest.fixture(scope="session")
+def walled(tmp_path_factory):
+    """A multi-change dataset of 40 train, 10 val and 10 test pairs."""
+    root = tmp_path_factory.mktemp("data") / "multi-change"
+    ovt.render(ovt.Plan(recipe=ovt.MultiChangeRecipe(seed=11), pairs=60, engine="analytic"), root, quiet=True)
+    return root
+
+
 @pytest.fixture
 def page():
     """A tab of Chromium. The test fails if a page has an error, or asks for anything that is not local."""

@@ -6,4 +6,5 @@ SUPERVISIONS = {
     "scene": "Trained on scene labels",
     "zero-shot": "Zero-shot",
     "human": "People",
+    "oracle": "Given the answers",
 }

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import msgspec
 
 from leaderboard.board import SUPERVISIONS
-from leaderboard.result import FORMAT, Result
+from leaderboard.result import FORMAT, PAIR_TASKS, Result
 from leaderboard.scene_graphs.protocol import TASKS
 from sgbase.errors import UserError
 from sgbase.files import StrPath
@@ -25,10 +25,16 @@ OVT_COLUMNS = {
     "unordered_accuracy": "Unordered acc.",
     "unordered_recall": "Unordered recall",
 }
+CAPTION_COLUMNS = {
+    "scene_accuracy": "Per-scene",
+    "change_accuracy": "Change acc.",
+    **{name: name for name in ("BLEU-4", "CIDEr", "METEOR", "ROUGE-L", "SPICE")},
+}
 GRAPH_COLUMNS = {name: name for name in ("F@100", "R@50", "R@100", "mR@50", "mR@100", "zR@50")}
 
 _BREAKDOWNS: dict[str, dict[str, set[str]]] = {
     "ovt": {"changes": {"scenes", *OVT_COLUMNS}, "pattern": {"scenes", *OVT_COLUMNS}},
+    "captions": {"changes": {"scenes", "scene_accuracy"}},
     **{task: {"predicate": {"relations", "R@100"}} for task in map(str, TASKS)},
 }
 _MAX_RESULT_BYTES = 64 << 20
@@ -95,8 +101,15 @@ class Entry(NamedTuple):
 
 
 def headline_columns(result: Result) -> dict[str, str]:
+    if result.task == "captions":
+        return {name: label for name, label in CAPTION_COLUMNS.items() if name in result.metrics}
     columns = OVT_COLUMNS if result.task == "ovt" else GRAPH_COLUMNS
     return {name: label for name, label in columns.items() if name in result.metrics or not name.startswith("zR")}
+
+
+def truth_file(folder: Path, result: Result) -> Path:
+    """Of an entry for image pairs."""
+    return folder.with_name(f"{TRUTH}{result.fingerprint}.json.gz")
 
 
 def entry_folders(board: StrPath) -> list[Path]:
@@ -116,7 +129,8 @@ def read_entry(folder: Path) -> Entry:
         raise UserError(f"{path} has format {result.format}, and this release reads format {FORMAT}")
     sound = (
         result.task in _BREAKDOWNS
-        and headline_columns(result).keys() <= result.metrics.keys() & result.intervals.keys()
+        and {*headline_columns(result), *["scene_accuracy"] * (result.task in PAIR_TASKS)} - {"METEOR"}
+        <= result.metrics.keys() & result.intervals.keys()
     )
     if not sound or not all(
         result.breakdowns.get(name) and all(keys <= own.keys() for own in result.breakdowns[name].values())

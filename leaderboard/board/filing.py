@@ -14,10 +14,12 @@ from typing import Any
 import msgspec
 
 from leaderboard.board import SUPERVISIONS
-from leaderboard.board.entries import NAME, PREDICTIONS, RESULT, TRUTH, Entry, read_entry
+from leaderboard.board.entries import NAME, PREDICTIONS, RESULT, TRUTH, Entry, read_entry, truth_file
+from leaderboard.captions.scoring import ScoredCaptions
+from leaderboard.captions.submission import encode_captions
 from leaderboard.evaluation import Data, score_file
 from leaderboard.ovt.scoring import ScoredScenes
-from leaderboard.result import Result
+from leaderboard.result import OVT, PAIR_TASKS, Result
 from leaderboard.scene_graphs.scoring import ScoredGraphs, convert
 from leaderboard.scene_graphs.settings import Settings
 from sgbase.errors import UserError
@@ -39,6 +41,7 @@ def submit(
     method: str | None = None,
     name: str | None = None,
     supervision: str | None = None,
+    tokenizer: str | None = None,
 ) -> Entry:
     """Score a prediction file as `evaluate` does, and file it as `board/<benchmark>/<name>`.
 
@@ -52,8 +55,10 @@ def submit(
         raise UserError(f"unknown supervision {supervision!r}: choose one of {', '.join(SUPERVISIONS)}")
     if Path(path).exists() and not Path(path).is_file():
         raise UserError(f"{path} is not a plain file, and a board keeps a copy of the predictions")
-    scored = score_file(path, data, first, settings)
+    scored = score_file(path, data, first, settings, tokenizer)
     result = scored.result
+    if isinstance(scored, ScoredCaptions) and not scored.truth.recipe:
+        raise UserError("a board takes captions for a dataset that `ovt render` made, and not for a file of references")
     result.method = (method or result.method or "").strip()
     if not 0 < len(result.method) <= MAX_METHOD:
         raise UserError(f"{path} needs a `method` of 1 to {MAX_METHOD} characters. Name it with --method")
@@ -75,9 +80,12 @@ def submit(
             header = scored.submission.header
             header.method, header.provenance, header.pictures = result.method, result.provenance, result.pictures
             _store(path, stored, result)
-            if not (truth := folder.with_name(f"{TRUTH}{result.fingerprint}.json.gz")).exists():
-                write_json(truth, scored.truth)
             scored = ScoredScenes(scored.submission, scored.truth)
+        elif isinstance(scored, ScoredCaptions):
+            write_json(stored, encode_captions(scored.captions) | _declared(result))
+            result.protocol["first"] = None  # the board's truth has these scenes alone
+        if isinstance(scored, ScoredScenes | ScoredCaptions) and not (truth := truth_file(folder, result)).exists():
+            write_json(truth, scored.truth)
         scored.with_intervals().save(draft / RESULT)
         if not _take_place(draft, folder) and read_json_bytes(folder / PREDICTIONS) != read_json_bytes(stored):
             raise UserError(f"{folder} holds other predictions. Choose another --name, or remove that folder first")
@@ -87,7 +95,11 @@ def submit(
 def _store(source: StrPath, path: Path, result: Result) -> None:
     """Copy a submission, with all that the result says of it written into its header."""
     fields: dict[str, Any] = decode(read_json_bytes(source), dict[str, msgspec.Raw], source)
-    write_json(path, fields | {"method": result.method, "pictures": result.pictures, "provenance": result.provenance})
+    write_json(path, fields | _declared(result))
+
+
+def _declared(result: Result) -> dict[str, Any]:
+    return {"method": result.method, "pictures": result.pictures, "provenance": result.provenance}
 
 
 def _keep_dataset(dataset: Dataset, benchmark: Path) -> None:
@@ -119,11 +131,13 @@ def _take_place(draft: Path, folder: Path) -> bool:
 
 
 def _benchmark(result: Result) -> str:
-    return _slug(f"ovt {result.data['preset'] or result.fingerprint}" if result.task == "ovt" else result.data["name"])
+    if result.task in PAIR_TASKS:
+        return _slug(f"{'ovt' if result.task == OVT else 'multi-change'} {result.data['preset'] or result.fingerprint}")
+    return _slug(result.data["name"])
 
 
 def _entry_name(result: Result, wanted: str | None) -> str:
-    name = wanted or _slug(str(result.method)) + f"-{result.task}" * (result.task != "ovt")
+    name = wanted or _slug(str(result.method)) + f"-{result.task}" * (result.task not in PAIR_TASKS)
     if not NAME.fullmatch(name) or name.startswith(TRUTH):
         raise UserError(f"--name takes up to 80 small letters, digits, - and _, and no {TRUTH} in front, not {name!r}")
     return name

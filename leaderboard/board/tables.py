@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from leaderboard.board import SUPERVISIONS
 from leaderboard.board.entries import UNDECLARED, Entry, entry_folders, read_entry
-from leaderboard.result import Result
+from leaderboard.result import PAIR_TASKS, Result
 from sgbase.files import StrPath
 
 Cell = str | int | float | None  # floats are percentages
 Rows = tuple[Sequence[str], list[Sequence[Cell]]]  # a header, and the rest
 
-_TASKS = {"ovt": "", "predcls": "PredCls", "sgcls": "SGCls", "sgdet": "SGDet"}
+_TASKS = {"ovt": "OVT", "captions": "CLEVR-Multi-Change", "predcls": "PredCls", "sgcls": "SGCls", "sgdet": "SGDet"}
 _KINDS = {**SUPERVISIONS, UNDECLARED: "Supervision not declared"}
 
 
@@ -34,7 +34,7 @@ class Table(NamedTuple):
 
     @property
     def columns(self) -> dict[str, str]:
-        return self.entries[0].columns
+        return {name: label for own in self.entries for name, label in own.columns.items()}
 
     def rows(self) -> Rows:
         """The headline figures."""
@@ -89,24 +89,28 @@ def board_tables(board: StrPath = "board") -> list[Table]:
     tables = [_table(key, entries) for key, entries in tests.items()]
     return sorted(
         tables,
-        key=lambda own: (own.entries[0].result.task != "ovt", own.title, own.about),
+        key=lambda own: ((*PAIR_TASKS, task := own.entries[0].result.task).index(task), own.title, own.about),
     )
 
 
 def title_of(result: Result) -> str:
     split = f", {result.split} split" * (result.split != "test")
-    if result.task == "ovt":
-        return f"OVT {result.data.get('preset') or '(no preset)'}{split}"
+    if result.task == "captions" and not result.data.get("recipe"):
+        return "Captions"
+    if result.task in PAIR_TASKS:
+        return f"{_TASKS[result.task]} {result.data.get('preset') or '(no preset)'}{split}"
     return f"{result.data.get('name')}, {_TASKS[result.task]}{split}"
 
 
 def about_test(result: Result) -> str:
-    unit = "scenes" if result.task == "ovt" else "images"
+    unit = "scenes" if result.task in PAIR_TASKS else "images"
     parts = [f"{result.counts.get(unit, 0):,} {result.split} {unit}", f"fingerprint {result.fingerprint}"]
-    if result.pictures or result.task == "ovt":
+    if result.pictures or result.data.get("recipe"):
         parts.append(f"regenerated data, drawn by {result.pictures or 'an unrecorded engine'}")
     elif str(result.data.get("name")).startswith("vg") and not result.data.get("canonical_vg150"):
         parts.append("not the canonical VG150")
+    if tokenizer := result.protocol.get("tokenizer"):
+        parts.append(f"tokenizer: {tokenizer}")
     return "; ".join([*parts, f"protocol {result.protocol.get('version')}"])
 
 
@@ -126,5 +130,5 @@ def _table(key: str, entries: list[Entry]) -> Table:
         ranks = dict[float, int]()
         if members:
             sections[label] = [Ranked(ranks.setdefault(own.score, at), own) for at, own in enumerate(members, 1)]
-    name = "-".join([first.folder.parent.name, *[first.result.task] * (first.result.task != "ovt"), key])
+    name = "-".join([first.folder.parent.name, *[first.result.task] * (first.result.task not in PAIR_TASKS), key])
     return Table(name, title_of(first.result), about_test(first.result), sections)

@@ -9,11 +9,14 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 
 import vg_tools
-from leaderboard.board.entries import PREDICTIONS, TRUTH, Entry, entry_folders, read_entry
+from leaderboard.board.entries import PREDICTIONS, TRUTH, Entry, entry_folders, read_entry, truth_file
+from leaderboard.captions import scoring as captions
+from leaderboard.captions.programs import Unavailable
+from leaderboard.captions.submission import read_captions
 from leaderboard.evaluation import score_file
 from leaderboard.ovt.scoring import TRUTH_FORMAT, ScoredScenes, Truth
 from leaderboard.ovt.submission import read_submission
-from leaderboard.result import Result
+from leaderboard.result import CAPTIONS, OVT, Result
 from leaderboard.scene_graphs.settings import Settings
 from sgbase.errors import UserError
 from sgbase.files import StrPath, data_root
@@ -35,7 +38,10 @@ def verify(board: StrPath = "board", data: Sequence[StrPath] = ()) -> Iterator[V
     for folder in entry_folders(board):
         try:
             entry = read_entry(folder)
-            if entry.result.task == "ovt":
+            if entry.result.task == CAPTIONS:
+                yield _judge_captions(entry)
+                continue
+            if entry.result.task == OVT:
                 found = [_rescore_scenes(entry)]
             else:
                 usual = data_root() / Path(str(entry.result.data.get("name"))).name
@@ -61,8 +67,29 @@ def _judge(entry: Entry, found: list[Result]) -> Verdict:
     return Verdict(entry.folder, "verified")
 
 
+def _judge_captions(entry: Entry) -> Verdict:
+    """By the metrics that it records. One that this machine cannot compute leaves it unchecked."""
+    recorded, stored, path = entry.result, entry.folder / PREDICTIONS, truth_file(entry.folder, entry.result)
+    if (truth := read_json(path, captions.Truth)).format != captions.TRUTH_FORMAT:
+        raise UserError(f"{path} has format {truth.format}, and this release reads format {captions.TRUTH_FORMAT}")
+    if not truth.references or not all(truth.references.values()):
+        raise UserError(f"{path} has no scenes, or one with no captions")
+    texts, tokenizer = read_captions(read_json_bytes(stored), stored), str(recorded.protocol.get("tokenizer"))
+    try:
+        scored = captions.ScoredCaptions(texts, truth, tokenizer, wanted=recorded.metrics)
+    except Unavailable as error:
+        return Verdict(entry.folder, "unchecked", str(error))
+    for name in [*recorded.metrics]:
+        if ("BLEU-4" if name.startswith("BLEU") else name) in scored.left_out:
+            del recorded.metrics[name]
+            recorded.intervals.pop(name, None)
+    verdict = _judge(entry, [scored.with_intervals()])
+    reasons = "; ".join(f"{name} is not checked: {why}" for name, why in scored.left_out.items())
+    return Verdict(entry.folder, "unchecked", reasons) if reasons else verdict
+
+
 def _rescore_scenes(entry: Entry) -> Result:
-    stored, path = entry.folder / PREDICTIONS, entry.folder.parent / f"{TRUTH}{entry.result.fingerprint}.json.gz"
+    stored, path = entry.folder / PREDICTIONS, truth_file(entry.folder, entry.result)
     if (truth := read_json(path, Truth)).format != TRUTH_FORMAT:
         raise UserError(f"{path} has format {truth.format}, and this release reads format {TRUTH_FORMAT}")
     if not truth.answers or not all(

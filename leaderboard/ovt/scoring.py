@@ -1,8 +1,7 @@
 """From an OVT submission and a dataset to a result."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from itertools import chain
-from typing import Any
 
 import msgspec
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from leaderboard.bootstrap import Group, Ratios, Resampled, resample
 from leaderboard.ovt.metrics import RATIOS, Counts, count_scene, percentages
 from leaderboard.ovt.submission import Submission, encode_submission, read_submission
-from leaderboard.ratios import to_resample
+from leaderboard.ratios import breakdown, to_resample
 from leaderboard.result import Result
 from leaderboard.scored import Scored
 from ovt.dataset import Split, fingerprint
@@ -97,8 +96,8 @@ class ScoredScenes(Scored):
             counts={"scenes": len(answers), "missing": len(missing), "written": len(written), "parsed": sum(written)},
             metrics=percentages(self.counts),
             breakdowns={
-                "changes": _breakdown(self.counts, sizes, sorted(set(sizes))),
-                "pattern": _breakdown(self.counts, self._patterns, truth.recipe.patterns),
+                "changes": breakdown(self.counts, sizes, sorted(set(sizes)), percentages),
+                "pattern": breakdown(self.counts, self._patterns, truth.recipe.patterns, percentages),
             },
             notes=notes,
         )
@@ -117,9 +116,3 @@ class ScoredScenes(Scored):
                 for (name, rows), own in zip(members.items(), each, strict=True)
             },
         )
-
-
-def _breakdown(counts: np.ndarray, keys: Sequence[Any], groups: Sequence[Any]) -> dict[str, dict[str, float]]:
-    column = np.array(keys)
-    rows = {str(group): counts[column == group] for group in groups}
-    return {group: {"scenes": len(own), **percentages(own)} for group, own in rows.items() if len(own)}

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from leaderboard.board.entries import Entry
+from leaderboard.result import OVT, PAIR_TASKS
 
 MAX_SERIES = 8  # the best entries of a table
 
@@ -30,10 +31,10 @@ def plotted(entries: Sequence[Entry]) -> list[Entry]:
 
 def table_plots(entries: Sequence[Entry]) -> list[Plot]:
     best = plotted(entries)
-    if best[0].result.task == "ovt":
+    if (task := best[0].result.task) in PAIR_TASKS:
         by_size = _by_group("Per-scene accuracy by number of changes", best, "changes", "scene_accuracy")
-        by_pattern = _by_group("Per-scene accuracy by pattern", best, "pattern", "scene_accuracy")
-        return [by_size._replace(joined=True, x_label="Changes"), by_pattern]
+        others = [_by_group("Per-scene accuracy by pattern", best, "pattern", "scene_accuracy")] if task == OVT else []
+        return [by_size._replace(joined=True, x_label="Changes"), *others]
     counts = {name: own["relations"] for name, own in best[0].result.breakdowns["predicate"].items()}
     commonest = sorted(filter(counts.__getitem__, counts), key=lambda name: -counts[name])
     title = "R@100 of each predicate" if len(commonest) <= 25 else "R@100 of the 25 commonest predicates"

@@ -8,8 +8,9 @@ from PIL import Image
 from leaderboard.ovt.errors import NO_ANSWER, find_errors
 from leaderboard.ovt.metrics import Counts
 from leaderboard.ovt.scoring import ScoredScenes
-from ovt.dataset import Split
+from ovt.dataset import AnySplit, Split
 from ovt.graph import Graph
+from ovt.multi_change.records import CaptionedPair
 from ovt.pages.drawing import Drawing, draw_graph
 from ovt.scene import Pair
 from sgbase.pages import embedded
@@ -54,11 +55,16 @@ def scene_cases(scored: ScoredScenes, worst: int) -> dict[str, object]:
     }
 
 
-def _case(split: Split, index: int, predicted: Graph | None) -> Case:
-    pair, sources = split[index], []
+def picture_sources(split: AnySplit, pair: Pair | CaptionedPair) -> list[str]:
+    sources = []
     for scene in (pair.before, pair.after) if pair.before.image else ():
         (image := Image.fromarray(split.image(scene))).thumbnail(_LARGEST)
         sources.append(embedded(image))
+    return sources
+
+
+def _case(split: Split, index: int, predicted: Graph | None) -> Case:
+    pair = split[index]
     if predicted:  # in the truth's order, so that the two are laid out alike
         places = {change.object: at for at, change in enumerate(pair.changes)}
         keys = [places.get(change.object, len(places)) for change in predicted.changes]
@@ -66,7 +72,7 @@ def _case(split: Split, index: int, predicted: Graph | None) -> Case:
     errors = find_errors(pair.graph, predicted)
     return Case(
         pair,
-        sources,
+        picture_sources(split, pair),
         Counter(errors.kinds),
         draw_graph(pair.graph, errors.true_nodes, errors.true_edges),
         None if predicted is None else draw_graph(predicted, errors.predicted_nodes, errors.predicted_edges),

@@ -6,6 +6,7 @@ import sys
 import time
 from pathlib import Path
 
+import msgspec
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
@@ -56,6 +57,14 @@ def test_a_killed_run_resumes_to_the_same_weights(model, settings, pictures):
         baselines.train(model, pictures, out, device="cpu", settings=settings)
     assert_same(weights("killed"), weights("whole"))
     assert {path.name for path in Path("killed").iterdir()} <= {checkpoints.WEIGHTS, "tensorboard", "namer", ".lock"}
+
+
+def test_a_run_from_before_a_setting_existed_is_taken_up(pictures):
+    train(pictures, "run")
+    record, tensors = checkpoints.read(path := Path("run", checkpoints.WEIGHTS))
+    del record.settings["blind"]
+    save_file(tensors, path, {"ovt-sgbench": msgspec.json.encode(record).decode()})
+    assert train(pictures, "run").step == 2
 
 
 def test_two_processes_train_as_one(pictures):

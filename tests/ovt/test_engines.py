@@ -14,6 +14,7 @@ from ovt.engines import blender, open_engine
 from ovt.engines.filtering import soften
 from ovt.engines.window import find_window
 from ovt.look import ALBEDOS
+from ovt.multi_change.sampling import sample_pair
 from ovt.png import encode_png, read_png
 from sgbase.errors import UserError
 
@@ -59,6 +60,19 @@ def test_default_pictures_are_close_to_a_long_cycles_render(reference, engine, w
     )
     assert psnr(errors) > whole
     assert psnr(errors[np.array([long.mask > 0 for long in reference])]) > objects
+
+
+@needs_blender
+def test_both_engines_draw_the_same_walls_and_blender_can_take_them_down():
+    scene = sample_pair(ovt.MultiChangeRecipe(seed=11), "train", 1).after
+    (long,) = draw("blender", [scene], size=(256, 256), samples=48, masks=True)
+    (own,) = draw("analytic", [scene], size=(256, 256), masks=True)
+    errors = (own.image - long.image.astype(float)) ** 2
+    assert psnr(errors) > 42 and psnr(errors[long.mask > 0]) > 35
+    assert (own.mask != long.mask).mean() < 1e-3
+    assert [own.image[5, x].argmax() for x in (5, 250)] == list(np.argmax(scene.walls, axis=1))
+    first, _, again = draw("blender", [SCENES[0], scene, SCENES[0]], size=(64, 48))
+    assert np.array_equal(first.image, again.image)
 
 
 @needs_blender

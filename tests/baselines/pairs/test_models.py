@@ -11,16 +11,22 @@ import baselines
 import leaderboard
 import ovt
 
-MODELS = [name for name, entry in baselines.MODELS.items() if entry.benchmark == "OVT"]
+MODELS = [name for name, entry in baselines.MODELS.items() if "OVT" in entry.benchmarks]
+PIXELS = ("state-reader", "trancenet")
 FEW = 3
-STEPS = {"vtgen": 150, "state-reader": 300}
+STEPS = dict.fromkeys(MODELS, 80) | {"vtgen": 150, "state-reader": 300}
+
+
+def as_graph(answer):
+    return (ovt.parse_sentence(answer) or ovt.Graph() if isinstance(answer, str) else answer).canonical()
 
 
 @pytest.fixture(scope="module", params=MODELS)
 def overfitted(request, device, pictures, tmp_path_factory):
     out = tmp_path_factory.mktemp("run")
     settings = {"examples": FEW, "held_out": 0, "batch": FEW, "steps": STEPS[request.param]}
-    settings |= {"namer_steps": 30} if request.param == "vtgen" else {}
+    settings |= {} if request.param in PIXELS else {"namer_steps": 30 if request.param == "vtgen" else 5}
+    settings |= {} if request.param in ("vtgen", "state-reader") else {"width": 64, "learning_rate": 8e-3}
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SGBENCH_DATA", str(out))
         baselines.train(request.param, pictures, out, device=device, settings=settings)
@@ -31,13 +37,13 @@ def test_a_model_can_overfit_a_few_pairs(overfitted, pictures, device):
     answers = baselines.predict(overfitted, pictures, split="train", device=device)
     pairs = ovt.Split(pictures, "train")[:FEW]
     assert any(pair.order for pair in pairs)
-    assert [answers[pair.id].canonical() for pair in pairs] == [pair.graph.canonical() for pair in pairs]
+    assert [as_graph(answers[pair.id]) for pair in pairs] == [pair.graph.canonical() for pair in pairs]
 
 
 def test_predictions_do_not_change_when_the_labels_are_removed(overfitted, pictures, tmp_path):
     blind = shutil.copytree(pictures, tmp_path / "blind", ignore=shutil.ignore_patterns("labels.jsonl"))
     answers = baselines.predict(overfitted, blind, "blind.json")
-    assert any(graph.changes for graph in answers.values())
+    assert any(as_graph(own).changes for own in answers.values())
     assert answers == baselines.predict(overfitted, pictures, "seeing.json")
     assert leaderboard.evaluate("blind.json", pictures).metrics == leaderboard.evaluate("seeing.json", pictures).metrics
 
@@ -47,7 +53,7 @@ def test_a_submission_says_where_it_came_from(overfitted, pictures, command, tmp
     submission = json.loads((tmp_path / "preds.json").read_text())
     provenance = submission["provenance"]
     assert submission["fingerprint"] == ovt.Split(pictures, "test").fingerprint()
-    assert provenance["supervision"] == {"vtgen": "graph", "state-reader": "scene"}[provenance["model"]]
+    assert provenance["supervision"] == ("scene" if provenance["model"] == "state-reader" else "graph")
     assert (provenance["recipe"], provenance["seed"], provenance["steps"]) == ("small", 0, STEPS[provenance["model"]])
     assert provenance["data"]["fingerprint"] == ovt.Split(pictures, "train").fingerprint()
     assert (provenance["data"]["pairs"], provenance["data"]["engine"]["name"]) == (FEW, "analytic")
@@ -58,8 +64,8 @@ def test_a_submission_says_where_it_came_from(overfitted, pictures, command, tmp
 @pytest.mark.parametrize("model", MODELS)
 def test_the_paper_recipe_takes_steps(model, device, pictures, tmp_path):
     """ResNet-50 stands in for ResNet-101, which has the same `layer3` features and twice the download."""
-    settings = {"batch": 2, "held_out": 2, "validations": 1}
-    settings |= {"backbone": "resnet50.a1_in1k"} if model == "vtgen" else {}
+    settings = {"batch": 2, "held_out": 0}
+    settings |= {} if model in PIXELS else {"backbone": "resnet50.a1_in1k"}
     for steps in (1, 2):
         baselines.train(
             model, pictures, str(steps), recipe="paper", device=device, settings={**settings, "steps": steps}

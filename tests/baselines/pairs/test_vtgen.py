@@ -7,22 +7,24 @@ from torch.nn import functional
 import baselines
 import ovt
 from baselines.layers import identity_log_probabilities
-from baselines.vtgen import fields
+from baselines.pairs.tasks import TASKS
 from baselines.vtgen.decoders import GraphConvolution
 from baselines.vtgen.losses import graph_losses
 from ovt.vocabulary import COLORS, IDENTITIES, MATERIALS, SHAPES
 from sgbase.errors import UserError
 
+fields = TASKS["ovt"].fields
+
 
 def plain_losses(nodes, edges, graph, matching):
     """The paper's equation 1, by trying every permutation."""
     rows = fields.encode(graph)["changes"].tolist()[: len(graph.changes)]
-    tables = [table.tolist() for table in fields.field_log_probabilities(nodes)]
+    tables = [table.tolist() for table in fields.log_probabilities(nodes)]
 
     def cost(queries):
         unused = [query for query in range(len(nodes)) if query not in queries]
         used = [tables[f][query][row[f]] for query, row in zip(queries, rows, strict=True) for f in range(4)]
-        return -sum(used) - sum(tables[0][query][fields.NO_CHANGE] for query in unused)
+        return -sum(used) - sum(tables[0][query][fields.no_change] for query in unused)
 
     best = min(itertools.permutations(range(len(nodes)), len(rows)), key=cost) if matching else range(len(rows))
     order = graph.canonical().order
@@ -36,9 +38,9 @@ def plain_losses(nodes, edges, graph, matching):
 def test_losses_equal_a_search_of_all_permutations(matching, queries):
     torch.manual_seed(0)
     graphs = [pair.graph for pair in ovt.sample_pairs(count=15)]
-    nodes, edges = torch.randn(15, queries, sum(fields.FIELD_LOGITS)) * 2, torch.randn(15, queries, queries)
+    nodes, edges = torch.randn(15, queries, sum(fields.logits)) * 2, torch.randn(15, queries, queries)
     targets = torch.utils.data.default_collate([fields.encode(graph) for graph in graphs])
-    terms = graph_losses(nodes, edges, targets["changes"], targets["order"], matching)
+    terms = graph_losses(fields, nodes, edges, targets["changes"], targets["order"], matching)
     expected = torch.tensor([plain_losses(*own, matching) for own in zip(nodes, edges, graphs, strict=True)]).mean(0)
     assert [terms["nodes"].item(), terms["edges"].item()] == pytest.approx(expected.tolist(), rel=1e-4)
 
