@@ -73,4 +73,5 @@ def read_manifest(root: Path) -> Manifest[Any]:
         )
     if found.dataset not in RECIPES:
         raise UserError(f"{path}: `dataset` is {found.dataset[:80]!r}, and this release knows {' and '.join(RECIPES)}")
-    return decode(data, Manifest[RECIPES[found.dataset]], path)  # type: ignore[misc]
+    generic: Any = Manifest
+    return decode(data, generic[RECIPES[found.dataset]], path)

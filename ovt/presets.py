@@ -1,6 +1,6 @@
 """Frozen recipes, so that papers can agree on a test set."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ovt.recipe import MultiChangeRecipe, Recipe
 
@@ -34,12 +34,19 @@ PRESETS = {
     "v1-hard": Preset(_HARD, 7_500, {"train": "850c4a37104787a4", "test": "3cfab5a6fed29307"}),
 }
 MULTI_CHANGE_PRESETS = {
-    "v1": Preset(MultiChangeRecipe(), 60_000, {}),
-    "v1-mini": Preset(MultiChangeRecipe(), 9_000, {}),
+    "v1": Preset(
+        MultiChangeRecipe(),
+        60_000,
+        {"train": "3456062236cac4fe", "val": "62c333b0d0db6dd2", "test": "9a08ac23c46342cf"},
+    ),
+    "v1-mini": Preset(
+        MultiChangeRecipe(), 9_000, {"train": "bfecf6359ad0dace", "val": "ce961ed91013c7b4", "test": "3d6aabd7a5fdbf7c"}
+    ),
 }
+DATASET_PRESETS: dict[str, dict[str, Preset[Any]]] = {"ovt": PRESETS, "multi-change": MULTI_CHANGE_PRESETS}
 
 
 def preset_name(fingerprint: str) -> str | None:
     """The preset that has a whole split with this fingerprint."""
-    presets = (*PRESETS.items(), *MULTI_CHANGE_PRESETS.items())
+    presets = (item for own in DATASET_PRESETS.values() for item in own.items())
     return next((name for name, preset in presets if fingerprint in preset.fingerprints.values()), None)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
+from ovt import multi_change
 from ovt.dataset import AnySplit
 from ovt.graph import Change, Graph
 from ovt.graph_layout import grid_cells
@@ -32,7 +33,8 @@ def write_sheet(split: AnySplit, path: StrPath, count: int = 15, start: int = 0)
         raise UserError(f"there is no pair {start}: the {split.name} split has {len(split):,}, counted from 0")
     rows = []
     for pair in split[start : start + count]:
-        marks = {own.object: (number, own.type) for number, own in enumerate(pair.changes)}
+        changes: Iterable[Change | multi_change.Change] = pair.changes
+        marks = {own.object: (number, own.type) for number, own in enumerate(changes)}
         answer: Graph | str
         if isinstance(pair, Pair):
             answer, title = pair.graph, f"{pair.id}    {pair.pattern}"

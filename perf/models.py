@@ -20,7 +20,6 @@ from PIL import Image
 
 import baselines
 import ovt
-from baselines.catalog import OVT
 from baselines.course import Course
 from baselines.hardware import start_fabric
 from baselines.model import Stage, Tensors
@@ -75,7 +74,7 @@ def training(data: Path, steps: int, pairs: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.environ["SGBENCH_DATA"] = folder
         for name, entry in baselines.MODELS.items():
-            if OVT in entry.benchmarks:
+            if name in ("vtgen", "state-reader"):
                 settings = entry.settings("small", {"examples": pairs, "held_out": 0})
                 model = entry.build(settings)
                 for stage, learner, own in (*model.earlier_stages(), Stage(name, model, settings)):

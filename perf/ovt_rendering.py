@@ -1,6 +1,6 @@
 """Speed, quality and memory of OVT's engines. Run each part on an idle machine:
 
-python -m perf.ovt_rendering speed | serial | quality | memory | labels | full
+python -m perf.ovt_rendering speed | walls | serial | quality | memory | labels | full
 """
 
 import resource
@@ -22,6 +22,8 @@ import ovt
 from leaderboard.ovt import write_submission
 from ovt.engines import Picture, open_engine
 from ovt.folders import image_name
+from ovt.generators import generate
+from ovt.recipe import RECIPES
 from perf.commands import report, seconds
 
 RENDER = (sys.executable, "-m", "ovt", "render")
@@ -77,6 +79,16 @@ def speed() -> None:
 
 
 @main.command()
+@click.option("--pairs", default=1500, show_default=True)
+def walls(pairs: int) -> None:
+    """The analytic engine's rate on each dataset, end to end."""
+    command_seconds(1, "--engine", "analytic")
+    for dataset in RECIPES:
+        taken = command_seconds(pairs, "--engine", "analytic", "--dataset", dataset)
+        print(f"{dataset}: {pairs / taken:.1f} pairs a second")
+
+
+@main.command()
 def serial() -> None:
     """The share of one analytic worker's time in which it holds the GIL, which no number of cores shortens."""
     with scratch() as out:
@@ -92,20 +104,22 @@ def serial() -> None:
 
 
 @main.command()
+@click.option("--dataset", type=click.Choice(list(RECIPES)), default="ovt", show_default=True)
 @click.option("--images", default=10, show_default=True)
 @click.option("--keep", type=Path, help="An .npz file that keeps the converged images for the next run.")
-def quality(images: int, keep: Path | None) -> None:
+def quality(dataset: str, images: int, keep: Path | None) -> None:
     """PSNR of default images against Cycles at 1,024 samples with no denoiser."""
-    scenes = [pair.after for pair in ovt.sample_pairs(ovt.Recipe(seed=SEED), "train", images)]
+    size = (recipe := RECIPES[dataset](seed=SEED)).FRAME
+    scenes = [generate(recipe, "train", index, size).after for index in range(images)]
     if keep and keep.exists():
         converged = list(map(Picture, *np.load(keep).values()))
     else:
-        with closing(open_engine("blender", samples=1024, denoise=False, masks=True)) as engine:
+        with closing(open_engine("blender", size=size, samples=1024, denoise=False, masks=True)) as engine:
             converged = [engine.draw(scene) for scene in scenes]
         if keep:
             np.savez(keep, *zip(*converged, strict=True))
     for name in ("blender", "analytic"):
-        with closing(open_engine(name)) as engine:
+        with closing(open_engine(name, size=size)) as engine:
             pictures = [engine.draw(scene) for scene in scenes]
         errors = [(own.image - long.image.astype(float)) ** 2 for own, long in zip(pictures, converged, strict=True)]
         on_objects = [error[long.mask > 0] for error, long in zip(errors, converged, strict=True)]

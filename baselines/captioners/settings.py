@@ -47,20 +47,20 @@ _SMALL_MCC: dict[str, Any] = {
 }
 
 DUDA = {
-    "small": DUDASettings(steps=6000, learning_rate=2e-3, **_SMALL_LSTM),
+    "small": DUDASettings(steps=6000, learning_rate=6e-3, **_SMALL_LSTM),
     "paper": DUDASettings(steps=37_500, batch=128, learning_rate=1e-3, **_ADAM),
 }
 M_VAM = {
-    "small": LSTMSettings(steps=6000, learning_rate=2e-3, **_SMALL_LSTM),
+    "small": LSTMSettings(steps=6000, learning_rate=6e-3, **_SMALL_LSTM),
     "paper": LSTMSettings(steps=37_500, batch=128, learning_rate=1e-3, **_ADAM),
 }
 MCCFORMERS = {
-    "small": MCCFormersSettings(steps=9500, learning_rate=2e-3, **_SMALL_MCC),
+    "small": MCCFormersSettings(steps=9500, learning_rate=6e-3, **_SMALL_MCC),
     "paper": MCCFormersSettings(steps=75_000, batch=64, learning_rate=1e-4, **_ADAM),
 }
 TRANCENET = {
     "small": TranceNetSettings(
-        steps=13_000, learning_rate=2e-3, width=256, channels=24, blocks=1, stem="patches", **_SMALL
+        steps=13_000, learning_rate=6e-3, width=256, channels=24, blocks=1, stem="patches", **_SMALL
     ),
     "paper": TranceNetSettings(steps=46_875, batch=128, learning_rate=1e-3, dropout=0.0, **_ADAM),
 }

@@ -55,5 +55,6 @@ class _Reader(nn.Module):
         return self.project(memory).permute(0, 2, 3, 1, 4).contiguous()
 
     def forward(self, remembered: Tensor, items: Tensor) -> Tensor:
-        read = functional.scaled_dot_product_attention(self.query(items).transpose(1, 2), *remembered.unbind(1))
+        keys, values = remembered.unbind(1)
+        read = functional.scaled_dot_product_attention(self.query(items).transpose(1, 2), keys, values)
         return self.merge(read.transpose(1, 2).flatten(2))

@@ -114,7 +114,7 @@ class ScoredCaptions(Scored):
         if "BLEU-4" in metrics:
             del metrics["BLEU-4"]
             parts, wholes = np.sum(self._scores["BLEU-4"], axis=0)
-            each = overlap.bleu(parts / np.maximum(wholes, 1)).tolist()
+            each = overlap.bleu((parts + 1e-15) / (wholes + 1e-9)).tolist()  # pycocoevalcap's smoothing
             return {f"BLEU-{length}": 100 * own for length, own in enumerate(each, 1)} | metrics
         return metrics
 

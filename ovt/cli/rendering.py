@@ -9,7 +9,7 @@ from ovt.cli.options import FOLDER, SPLIT, TwoNumbers
 from ovt.engines import DEVICES, ENGINES
 from ovt.engines.blender_install import PYTHON, install_blender
 from ovt.folders import default_root
-from ovt.presets import MULTI_CHANGE_PRESETS, PRESETS, Preset
+from ovt.presets import DATASET_PRESETS, PRESETS, Preset
 from ovt.recipe import RECIPES, AnyRecipe
 from sgbase.errors import UserError, needs_extra
 
@@ -87,7 +87,7 @@ def _sbatch_option(text: str) -> tuple[str, str | bool]:
 
 
 def _unchanged_preset(dataset: str, name: str, choices: dict[str, Any]) -> Preset[AnyRecipe]:
-    presets = PRESETS if dataset == "ovt" else MULTI_CHANGE_PRESETS
+    presets = DATASET_PRESETS[dataset]
     if name not in presets:
         raise UserError(f"{dataset} has no preset {name}: choose {' or '.join(presets)}")
     for option, value in choices.items():

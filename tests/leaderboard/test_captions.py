@@ -12,7 +12,9 @@ from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
 
 import leaderboard
 import ovt
-from leaderboard.captions import overlap, programs
+from leaderboard.captions import programs
+from leaderboard.captions.scoring import ScoredCaptions, Truth
+from leaderboard.captions.submission import read_captions
 from leaderboard.cli import main
 from ovt.multi_change import write_caption
 from sgbase.errors import UserError
@@ -67,11 +69,14 @@ def test_odd_captions_shift_nothing(java):
     odd = ["dogs\nrun", "dogs\rrun\u2028far\x85", "cats ||| cats", "||||", "", None, "dogs " * 300, "é\x00 \U0001f600"]
     clean = {f"clean{at}": f"A {word} sat down here." for at, word in enumerate(("frog", "horse", "lion"))}
     texts = {f"odd{at}": own for at, own in enumerate(odd)} | clean
-    references = {name: [clean.get(name, "blue ||| sky\nabove us")] for name in texts}
-    result = leaderboard.evaluate(saved(coco(texts)), saved(references, "truth.json"), tokenizer="ptb")
-    assert result.metrics["ROUGE-L"] == pytest.approx(300 / len(texts), abs=4)
-    assert 5 < result.metrics["METEOR"] < 30
-    assert (result.counts["empty"], result.counts["endless"], result.protocol["tokenizer"]) == (2, 1, "ptb")
+    references = {name: [clean.get(name, "blue sky\nabove us"), "up above"] for name in texts}
+    result = leaderboard.evaluate(path := saved(coco(texts)), saved(references, "truth.json"))
+    assert (result.counts["empty"], result.counts["endless"]) == (2, 1)
+    assert 10 < result.metrics["METEOR"] < 30
+    truth = Truth(split="test", recipe=None, references=references)
+    tokenized = ScoredCaptions(read_captions(Path(path).read_bytes(), path), truth, "ptb", wanted=["ROUGE-L"]).result
+    assert tokenized.protocol["tokenizer"] == "ptb"
+    assert [own.metrics["ROUGE-L"] for own in (result, tokenized)] == pytest.approx([300 / len(texts)] * 2)
 
 
 def test_the_tokenizer_is_cocos(java):
@@ -81,16 +86,18 @@ def test_the_tokenizer_is_cocos(java):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_bleu_from_counts_is_pycocoevalcaps(seed):
+def test_bleu_is_pycocoevalcaps(seed):
     draws = random.Random(seed)
 
     def text(least):
         return " ".join(draws.choices("abc", k=draws.randint(least, 12)))
 
     captions, references = [text(0) for _ in range(9)], [[text(1), text(1)] for _ in range(9)]
-    parts, wholes = overlap.METRICS["BLEU-4"](captions, references).sum(0)
+    truth = Truth(split="test", recipe=None, references={str(at): own for at, own in enumerate(references)})
+    texts = read_captions(json.dumps(coco(dict(enumerate(captions)))).encode(), "captions")
+    ours = ScoredCaptions(texts, truth, "none", wanted=["BLEU-4"]).result.metrics
     theirs, _ = Bleu().compute_score(dict(enumerate(references)), {at: [own] for at, own in enumerate(captions)}, 0)
-    assert overlap.bleu(parts / wholes) == pytest.approx(theirs, abs=1e-8)
+    assert [own / 100 for own in ours.values()] == pytest.approx(theirs, abs=1e-12)
 
 
 def test_without_java_its_metrics_are_left_out_with_the_reason(answers, walled, no_java):
@@ -99,7 +106,7 @@ def test_without_java_its_metrics_are_left_out_with_the_reason(answers, walled, 
     assert "METEOR is left out: there is no `java`" in done.output
     metrics = json.loads(Path("result.json").read_text())["metrics"]
     assert "METEOR" not in metrics and "SPICE" not in metrics
-    assert (metrics["scene_accuracy"], metrics["BLEU-4"], metrics["ROUGE-L"]) == (100, 100, 100)
+    assert (metrics["scene_accuracy"], metrics["BLEU-4"], metrics["ROUGE-L"]) == pytest.approx((100, 100, 100))
     assert "PTB tokenizer cannot run" in sgbench("evaluate", path, "--data", walled, "--tokenizer", "ptb").output
 
 

@@ -68,7 +68,7 @@ def test_the_mini_preset_is_frozen(tmp_path):
     splits = [ovt.MultiChangeSplit(tmp_path, name) for name in ("train", "val", "test")]
     assert list(map(len, splits)) == [6000, 1500, 1500]
     assert {own.name: own.fingerprint() for own in splits} == preset.fingerprints
-    assert hashlib.sha256((tmp_path / "test/0000/labels.jsonl").read_bytes()).hexdigest()[:16] == "GEOMETRY"
+    assert hashlib.sha256((tmp_path / "test/0000/labels.jsonl").read_bytes()).hexdigest()[:16] == "141c2789c2575320"
 
 
 def test_shards_and_an_extended_run_make_the_same_files(ovt_command, tmp_path):
@@ -93,7 +93,7 @@ def test_shards_and_an_extended_run_make_the_same_files(ovt_command, tmp_path):
         (["--camera-orbit", 5], "--camera-orbit is for OVT"),
         (["--size", "320x240"], "square"),
         (["--objects", 2], "within 4-"),
-        (["--objects", 30], "no room"),
+        (["--objects", 44], "no room"),
         (["--preset", "v1-hard"], "no preset v1-hard"),
         (["--preset", "v1", "--seed", 1], "frozen"),
     ],

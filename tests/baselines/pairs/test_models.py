@@ -14,7 +14,7 @@ import ovt
 MODELS = [name for name, entry in baselines.MODELS.items() if "OVT" in entry.benchmarks]
 PIXELS = ("state-reader", "trancenet")
 FEW = 3
-STEPS = dict.fromkeys(MODELS, 80) | {"vtgen": 150, "state-reader": 300}
+STEPS = dict.fromkeys(MODELS, 80) | {"vtgen": 150, "state-reader": 300, "trancenet": 200}
 
 
 def as_graph(answer):
