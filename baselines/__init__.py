@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from baselines.catalog import MODELS as MODELS
     from baselines.is_ggt.sweeps import sweep_ablations as sweep_ablations
     from baselines.is_ggt.sweeps import sweep_edges as sweep_edges
+    from baselines.pairs.dataset import PairDataset as PairDataset
     from baselines.pairs.prediction import Predictor as Predictor
     from baselines.pairs.prediction import explain as explain
     from baselines.prediction import predict as predict
@@ -20,6 +21,7 @@ __all__, __getattr__ = lazy_exports(
     {
         "catalog": ["MODELS"],
         "is_ggt.sweeps": ["sweep_ablations", "sweep_edges"],
+        "pairs.dataset": ["PairDataset"],
         "pairs.prediction": ["Predictor", "explain"],
         "prediction": ["predict"],
         "scene_graphs.describing": ["describe"],

@@ -70,6 +70,7 @@ def main() -> None:
 @TOKENIZER
 @click.option("--intervals", is_flag=True, help="Also give bootstrap 95% intervals.")
 @JSON
+@click.option("--latex", type=FILE, help="Also write the metrics and their intervals as a LaTeX table.")
 @click.option("--report", type=FILE, help="Also write an HTML page of the commonest errors and the worst cases.")
 def evaluate(
     predictions: Path,
@@ -77,6 +78,7 @@ def evaluate(
     first: int | None,
     intervals: bool,
     json_path: Path | None,
+    latex: Path | None,
     report: Path | None,
     tokenizer: str | None,
     **choices: Any,
@@ -89,17 +91,21 @@ def evaluate(
     _check_spared(
         json_path, [("predictions", predictions), ("references", data), ("zero-shot triplets", choices["zero_shot"])]
     )
+    if latex and latex.suffix.lower() != ".tex":  # a slip would otherwise put a table in the place of data
+        raise UserError(f"{latex} is to be a LaTeX table, so its name must end in .tex")
     result = leaderboard.evaluate(
         predictions,
         data,
         first=first,
         settings=Settings(**choices),
-        intervals=intervals,
+        intervals=intervals or bool(latex),
         report=report,
         tokenizer=tokenizer,
     )
     if json_path:
         result.save(json_path)
+    if latex:
+        leaderboard.write_latex(result, latex)
     if result.task == "ovt":
         from leaderboard.ovt.tables import print_tables
     elif result.task == "captions":

@@ -20,6 +20,8 @@ _BYTES_PER_PIXEL = 0.7
 _BYTES_PER_NOISY_PIXEL = 2.2
 _BLOCK = 4096
 
+_RECIPES_FRAME: Size = (-1, -1)  # stands for `recipe.FRAME`
+
 
 class Plan(msgspec.Struct, frozen=True, kw_only=True):
     """The options of `ovt render`. `None` leaves a setting to the engine."""
@@ -27,7 +29,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     recipe: AnyRecipe = Recipe()
     pairs: int = 150  # divided among the splits
     split: str | None = None  # make this part alone
-    size: Size = (0, 0)  # by default, the recipe's `FRAME`
+    size: Size = _RECIPES_FRAME
     engine: str = "blender"
     samples: int | None = None
     denoise: bool | None = None
@@ -37,7 +39,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     device: str = "auto"
 
     def __post_init__(self) -> None:
-        if self.size == (0, 0):
+        if self.size is _RECIPES_FRAME:
             msgspec.structs.force_setattr(self, "size", self.recipe.FRAME)
         check_size(self.size)
         if isinstance(self.recipe, MultiChangeRecipe) and self.size[0] != self.size[1]:

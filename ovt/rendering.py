@@ -74,7 +74,8 @@ def stream_pairs(
 
     Indices run from `start` by `step`, so that loader process i of n can take `start=i, step=n, workers=1`.
     """
-    plan = Plan(recipe=recipe or Recipe(), size=size or (0, 0))
+    recipe = recipe or Recipe()
+    plan = Plan(recipe=recipe, size=size or recipe.FRAME)
     drawer = open_engine(engine, size=plan.size, samples=samples, masks=masks, workers=workers)
 
     def make(index: int) -> RenderedPair:

@@ -3,8 +3,11 @@
 import csv
 import io
 
-from leaderboard.board.tables import Cell, Rows
+from leaderboard.board.entries import headline_columns
+from leaderboard.board.tables import Cell, Rows, about_test, title_of
+from leaderboard.result import Result
 from sgbase.console import printable
+from sgbase.files import StrPath, write_atomic
 
 _FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # some spreadsheets also take the full-width forms
 _LATEX = str.maketrans(
@@ -50,3 +53,13 @@ def as_latex(table: Rows, caption: str) -> bytes:
         r"\bottomrule",
     ]
     return "\n".join([*lines, r"\end{tabular}}", r"\end{table}", ""]).encode()
+
+
+def write_latex(result: Result, path: StrPath) -> None:
+    """A table of one row: a result's headline metrics, each with its interval if it has one."""
+    columns, cells = headline_columns(result), []
+    for name in columns:
+        interval = " ({:.1f}--{:.1f})".format(*result.intervals[name]) if name in result.intervals else ""
+        cells.append(as_text(result.metrics[name]) + interval)
+    caption = f"{title_of(result)}. {about_test(result)}." + " In brackets: 95% intervals." * bool(result.intervals)
+    write_atomic(path, as_latex((["Method", *columns.values()], [[result.method or "Unnamed", *cells]]), caption))

@@ -41,7 +41,7 @@ def score_captions(
 ) -> "ScoredCaptions":
     header, split = captions.header, None
     if (source := header.data_folder(data, MultiChangeRecipe.DATASET)).is_file():
-        references = read_references(source)
+        references = {name: list(map(_one_line, own)) for name, own in read_references(source).items()}
     elif source.is_dir() or data is None:
         split = MultiChangeSplit(source, header.split)
         references = {own.id: list(own.captions) for own in split.answers()}

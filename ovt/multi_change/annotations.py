@@ -1,5 +1,6 @@
 """Reference captions from a file: the original CLEVR-Multi-Change annotations, or COCO's."""
 
+import re
 from typing import Annotated
 
 import msgspec
@@ -11,6 +12,7 @@ from sgbase.jsonio import decode, read_json_bytes
 ImageId = str | int
 MAX_CAPTION_BYTES = 1 << 30
 
+_INNER_STOP = re.compile(r"\.\s+\w")
 _Some = msgspec.Meta(min_length=1)
 
 
@@ -65,4 +67,9 @@ def _references(annotation: _Annotation, path: StrPath) -> list[str]:
     lists = [own for own in annotation.change_captions if isinstance(own, list)]
     if sentences and lists:
         raise UserError(f"{path}: image {annotation.image_id!r:.80}: `change_captions` mixes sentences and lists")
+    if sentences[1:] and any(map(_INNER_STOP.search, sentences)):
+        raise UserError(
+            f"{path}: image {annotation.image_id!r:.80}: an item of `change_captions` has several sentences. "
+            "If each item is a whole reference, put each in a list of its own"
+        )
     return [" ".join(own) for own in lists or [sentences]]
