@@ -154,9 +154,8 @@ class Records[P: Pair | CaptionedPair, A: Answer | CaptionedAnswer](ABC):
             record = decode(line, kind, f"record {index % FOLDER_SIZE + 1}")
             if record.id != expected:
                 raise UserError(f"found {record.id} in the place of {expected}")
-            edges = record.order if isinstance(record, Answer) else ()
-            if not all(0 <= node < len(record.changes) for edge in edges for node in edge):
-                raise UserError(f"{expected}: `order` names a change that is not there")
+            if fault := record.fault():
+                raise UserError(f"{expected}: {fault}")
         except UserError as error:
             raise UserError(f"{self._labels(index)}: {error}") from error
         return record

@@ -7,12 +7,15 @@ import msgspec
 
 from ovt.dag import Edge
 from ovt.graph import Change, Graph
+from ovt.vocabulary import CHANGE_TYPES, NAMES
 
 Point = tuple[float, float, float]
 Size = tuple[int, int]  # width, height in pixels
 
 # The frame in which scenes are judged readable. Other sizes show all of it, centred.
 FRAME: Size = (320, 240)
+
+_NAMES = frozenset(NAMES)
 
 
 class Object(msgspec.Struct, frozen=True, gc=False):
@@ -70,6 +73,14 @@ class Answer(msgspec.Struct, frozen=True, gc=False):
     @property
     def graph(self) -> Graph:
         return Graph(self.changes, self.order)
+
+    def fault(self) -> str | None:
+        """What makes a record that was read unusable."""
+        for own in self.changes:
+            if own.type not in CHANGE_TYPES or not _NAMES.issuperset((own.object, own.source, own.target)):
+                return f"{str(own)[:120]!r} is not a change"
+        known = all(0 <= node < len(self.changes) for edge in self.order for node in edge)
+        return None if known else "`order` names a change that is not there"
 
 
 class Pair(Answer, frozen=True, gc=False):

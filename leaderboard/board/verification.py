@@ -92,10 +92,8 @@ def _rescore_scenes(entry: Entry) -> Result:
     stored, path = entry.folder / PREDICTIONS, truth_file(entry.folder, entry.result)
     if (truth := read_json(path, Truth)).format != TRUTH_FORMAT:
         raise UserError(f"{path} has format {truth.format}, and this release reads format {TRUTH_FORMAT}")
-    if not truth.answers or not all(
-        0 <= at < len(own.changes) for own in truth.answers for edge in own.order for at in edge
-    ):
-        raise UserError(f"{path} has no scenes, or an `order` that names a change that is not there")
+    if fault := next(filter(None, (own.fault() for own in truth.answers)), None if truth.answers else "no scenes"):
+        raise UserError(f"{path}: {fault}")
     return ScoredScenes(read_submission(read_json_bytes(stored), stored), truth).with_intervals()
 
 

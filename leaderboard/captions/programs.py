@@ -7,18 +7,24 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Sequence
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, suppress
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from sgbase.errors import UserError
+from sgbase.parallel import usable_workers
 
 INSTALL = "pip install '.[captions]'"
 
 _CORENLP = ("spice/lib/stanford-corenlp-3.6.0.jar", "spice/lib/stanford-corenlp-3.6.0-models.jar")
 _JAVA = ("java", "-Dfile.encoding=UTF-8", "-Duser.language=en", "-Duser.country=US")
+_METEOR_SHARE = 1500  # captions, which take about as long as starting another process does
+_MAX_METEORS = 4  # each takes up to 2 GB
 
 References = Sequence[Sequence[str]]
 
@@ -57,44 +63,55 @@ def ptb_tokenize(lines: list[str]) -> list[str]:
 
 
 def meteor(captions: Sequence[str], references: References) -> float:
-    """Of all the captions together. No text may hold a line break."""
+    """Of all the captions together, by several processes if there are many. No text may hold a line break."""
     jar = package_file("meteor/meteor-1.5.jar")
     package_file("meteor/data/paraphrase-en.gz")
     _need_java()
-    # The serial collector leaves the other cores to the other metrics.
-    command = [
-        *_JAVA,
-        "-XX:+UseSerialGC",
-        "-Xms1500M",
-        "-Xmx2G",
-        "-jar",
-        str(jar),
-        "-",
-        "-",
-        "-stdio",
-        "-l",
-        "en",
-        "-norm",
-    ]
-    with tempfile.TemporaryFile() as log:
-        java = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, encoding="utf-8")
-        assert java.stdin and java.stdout
-        requests, replies = java.stdin, java.stdout
+    requests = [["SCORE", *others, own] for own, others in zip(captions, references, strict=True)]
+    count = min(max(len(requests) // _METEOR_SHARE, 1), usable_workers(), _MAX_METEORS)
+    size = -(-len(requests) // count)
+    with ThreadPoolExecutor(count) as pool, ExitStack() as stack:
+        meteors = [stack.enter_context(closing(_Meteor(jar))) for _ in range(count)]
+        shares = pool.map(lambda at: [*map(meteors[at].ask, requests[at * size : (at + 1) * size])], range(count))
+        return float(meteors[0].ask(["EVAL", *chain(*shares)], len(requests) + 1))
 
-        def ask(fields: Sequence[str], lines: int = 1) -> str:
-            print(" ||| ".join(own.replace("|||", "") for own in fields), file=requests, flush=True)
-            return [replies.readline() for _ in range(lines)][-1].strip()
 
-        try:
-            stats = [ask(["SCORE", *others, own]) for own, others in zip(captions, references, strict=True)]
-            return float(ask(["EVAL", *stats], len(stats) + 1))
-        except (OSError, ValueError) as error:
-            log.seek(0)
-            raise Unavailable(f"Java failed ({_last_words(log.read())})") from error
-        finally:
-            java.kill()
-            with suppress(OSError):
-                java.communicate()
+class _Meteor:
+    def __init__(self, jar: Path) -> None:
+        # The serial collector leaves the other cores to the other processes.
+        command = [
+            *_JAVA,
+            "-XX:+UseSerialGC",
+            "-Xms1500M",
+            "-Xmx2G",
+            "-jar",
+            str(jar),
+            "-",
+            "-",
+            "-stdio",
+            "-l",
+            "en",
+            "-norm",
+        ]
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        self._java: Any = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._log, encoding="utf-8"
+        )
+
+    def ask(self, fields: Sequence[str], lines: int = 1) -> str:
+        """The last of the reply's lines."""
+        with suppress(BrokenPipeError):
+            print(" ||| ".join(own.replace("|||", "") for own in fields), file=self._java.stdin, flush=True)
+        if not (reply := [self._java.stdout.readline() for _ in range(lines)][-1].strip())[:1].isdigit():
+            self._log.seek(0)
+            raise Unavailable(f"Java failed ({_last_words(self._log.read() or reply.encode())})")
+        return reply
+
+    def close(self) -> None:
+        self._java.kill()
+        with suppress(OSError):
+            self._java.communicate()
+        self._log.close()
 
 
 def spice(captions: Sequence[str], references: References) -> np.ndarray:

@@ -88,7 +88,7 @@ class ScoredCaptions(Scored):
         if self.counts is None:
             self.left_out["Exact change accuracy"] = "the references are not all statements of CLEVR changes"
             if not self._scores:
-                raise UserError(f"no metric can be given: {self.left_out['BLEU-4']}")
+                raise UserError("no metric can be given: " + "; and ".join(dict.fromkeys(self.left_out.values())))
         missing = sum(name not in captions.texts for name in truth.references)
         counts = {"scenes": len(given), "missing": missing, "endless": sum(endless)}
         counts |= {"empty": self.texts.count("") - missing - sum(endless)}

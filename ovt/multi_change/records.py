@@ -12,6 +12,8 @@ CHANGE_TYPES = (*vocabulary.CHANGE_TYPES, REPLACE)
 MAX_CHANGES = 4
 REFERENCES = 5
 
+_NAMES = frozenset(IDENTITIES)
+
 
 class Change(msgspec.Struct, frozen=True, order=True, gc=False, omit_defaults=True):
     type: str
@@ -28,6 +30,14 @@ class CaptionedAnswer(msgspec.Struct, frozen=True, gc=False):
     id: str
     changes: tuple[Change, ...]
     captions: tuple[str, ...]
+
+    def fault(self) -> str | None:
+        """What makes a record that was read unusable."""
+        for own in self.changes:
+            names = (own.object, own.by) if own.by or own.type == REPLACE else (own.object,)
+            if own.type not in CHANGE_TYPES or not _NAMES.issuperset(names):
+                return f"{str(own)[:120]!r} is not a change"
+        return None if len(self.captions) == REFERENCES else f"it has {len(self.captions)} captions, not {REFERENCES}"
 
 
 class CaptionedPair(CaptionedAnswer, frozen=True, gc=False):

@@ -54,7 +54,8 @@ def coco(texts):
     return [{"image_id": name, "caption": text} for name, text in texts.items()]
 
 
-def test_scores_equal_the_published_ones(shared_data, java):
+def test_scores_equal_the_published_ones(shared_data, java, monkeypatch):
+    monkeypatch.setattr(programs, "_METEOR_SHARE", 400)  # so that two processes share the work
     folder = shared_data / "captions"
     results = coco({int(name): own[0] for name, own in json.loads((folder / "res.json").read_text()).items()})
     result = leaderboard.evaluate(saved(results[::-1]), folder / "gts.json")
@@ -72,7 +73,7 @@ def test_odd_captions_shift_nothing(java):
     references = {name: [clean.get(name, "blue sky\nabove us"), "up above"] for name in texts}
     result = leaderboard.evaluate(path := saved(coco(texts)), saved(references, "truth.json"))
     assert (result.counts["empty"], result.counts["endless"]) == (2, 1)
-    assert 10 < result.metrics["METEOR"] < 30
+    assert result.metrics["METEOR"] == pytest.approx(32.7868852)  # from pycocoevalcap, on lines cleaned beforehand
     truth = Truth(split="test", recipe=None, references=references)
     tokenized = ScoredCaptions(read_captions(Path(path).read_bytes(), path), truth, "ptb", wanted=["ROUGE-L"]).result
     assert tokenized.protocol["tokenizer"] == "ptb"

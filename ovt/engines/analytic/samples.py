@@ -15,14 +15,13 @@ PACKETS = 8  # of `WIDTH` samples. Any power of two of them is evenly spread
 # A packet's rows: the place in the pixel, then for each surface on a path the place on a light and the next direction.
 PIXEL, SURFACES = 0, 2
 LIGHT, HEIGHT, TURN, SURFACE_ROWS = 0, 2, 3, 5
-ROWS = SURFACES + SURFACE_ROWS * (look.BOUNCES + 1)
 
 _LATTICE_STEP = 27
 _SPHERE_POINTS = 48
 
 
 class Samples(NamedTuple):
-    paths: np.ndarray  # (VARIANTS, PACKETS, ROWS, WIDTH): each lane is one sample of the same pixel
+    paths: np.ndarray  # (VARIANTS, PACKETS, rows, WIDTH): each lane is one sample of the same pixel
     shadows: np.ndarray  # (VARIANTS / WIDTH, PACKETS * WIDTH, 2, WIDTH): each lane is another pixel
     sphere: np.ndarray  # (3, points): even directions
 
