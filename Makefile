@@ -2,7 +2,7 @@
 BIN := .venv/bin
 DEMO := data/demo
 
-.PHONY: demo test test-models test-rest lint setup dev-setup
+.PHONY: demo test test-models test-rest lint perf setup dev-setup
 
 # Where Blender cannot be installed, the demo falls back to the analytic engine.
 demo: setup
@@ -35,6 +35,9 @@ lint: dev-setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+perf: dev-setup
+	$(BIN)/python -m perf.table
 
 setup:
 	@PYTHON="$(PYTHON)" sh scripts/setup.sh all

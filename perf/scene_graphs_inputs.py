@@ -18,6 +18,7 @@ from vg_tools.dataset import VG150_SIZES
 
 BOXES, RELATIONS = 80, 200
 RAW_IMAGES, RAW_OBJECTS, RAW_RELATIONS = 108_077, 3_800_000, 2_300_000
+_TRAIN_IMAGES = VG150_SIZES["train"] + VG150_SIZES["val"]
 
 
 def long_tail(rng: np.random.Generator, classes: int, count: int) -> np.ndarray:
@@ -25,9 +26,9 @@ def long_tail(rng: np.random.Generator, classes: int, count: int) -> np.ndarray:
     return rng.choice(classes, count, p=weights / weights.sum()) + 1
 
 
-def write_hdf5(folder: Path, test_images: int = VG150_SIZES["test"]) -> None:
-    """VG150's three files, with its train and val sizes, about 12 objects and 7 relations an image."""
-    rng, train_images = np.random.default_rng(0), VG150_SIZES["train"] + VG150_SIZES["val"]
+def write_hdf5(folder: Path, test_images: int = VG150_SIZES["test"], train_images: int = _TRAIN_IMAGES) -> None:
+    """VG150's three files, with about 12 objects and 7 relations an image."""
+    rng = np.random.default_rng(0)
     images = train_images + test_images
     objects, relations = rng.integers(2, 23, images), rng.integers(1, 14, images)
     boxes, rows = ragged.offsets_of(objects), ragged.offsets_of(relations)
@@ -60,14 +61,14 @@ def detect(rng: np.random.Generator, graph: SceneGraph) -> tuple[np.ndarray, np.
     return boxes.round(1), labels, rng.random(BOXES).round(4)
 
 
-def sgdet_images(graphs: SceneGraphs) -> Iterator[dict[str, Any]]:
-    """One submission entry an image: 80 boxes and 200 ranked relations, some of them true."""
+def sgdet_images(graphs: SceneGraphs, count: int = RELATIONS) -> Iterator[dict[str, Any]]:
+    """One submission entry an image: 80 boxes and `count` ranked relations, some of them true."""
     rng = np.random.default_rng(1)
     for graph in graphs:
         boxes, labels, scores = detect(rng, graph)
-        rows = np.column_stack([rng.integers(0, BOXES, (RELATIONS, 2)), rng.integers(1, 51, RELATIONS)])
-        rows[rng.choice(RELATIONS, len(graph.relations), replace=False)] = graph.relations[:RELATIONS]
-        ranked = np.sort(rng.random(RELATIONS).round(8))[::-1]
+        rows = np.column_stack([rng.integers(0, BOXES, (count, 2)), rng.integers(1, 51, count)])
+        rows[rng.choice(count, len(graph.relations), replace=False)] = graph.relations[:count]
+        ranked = np.sort(rng.random(count).round(8))[::-1]
         relations = list(zip(*rows.T.tolist(), ranked.tolist(), strict=True))
         yield {"id": graph.id, "boxes": boxes.tolist(), "labels": labels.tolist(), "scores": scores.tolist()} | {
             "relations": relations
@@ -94,9 +95,9 @@ def write_list(path: Path, start: bytes, items: Iterable[Any], end: bytes) -> No
         file.write(end)
 
 
-def write_sgdet(path: Path, graphs: SceneGraphs) -> None:
+def write_sgdet(path: Path, graphs: SceneGraphs, relations: int = RELATIONS) -> None:
     start = b'{"format":1,"task":"sgdet","split":"test","method":"generated","images":['
-    write_list(path, start, sgdet_images(graphs), b"]}")
+    write_list(path, start, sgdet_images(graphs, relations), b"]}")
 
 
 def write_for_pypi(truth: Path, predictions: Path, graphs: SceneGraphs) -> None:
@@ -121,15 +122,16 @@ def write_for_pypi(truth: Path, predictions: Path, graphs: SceneGraphs) -> None:
     write_list(predictions, b'{"version":1,"images":[', map(predicted, sgdet_images(graphs)), b"]}")
 
 
-def write_raw(folder: Path) -> None:
-    """Raw Visual Genome's three files, with release 1.2's counts of images, objects and relationships."""
+def write_raw(folder: Path, images: int = RAW_IMAGES) -> None:
+    """Raw Visual Genome's three files, with as many objects and relationships an image as release 1.2 has."""
     rng = np.random.default_rng(2)
+    things, links = RAW_OBJECTS * images // RAW_IMAGES, RAW_RELATIONS * images // RAW_IMAGES
     nouns = [*vg150().objects, *(f"thing {number}" for number in range(75_000))]
     verbs = [*(name.upper() for name in vg150().predicates), *(f"doing {number}" for number in range(40_000))]
-    objects = ragged.offsets_of(rng.multinomial(RAW_OBJECTS - RAW_IMAGES, rng.dirichlet([3] * RAW_IMAGES)) + 1)
-    relations = ragged.offsets_of(rng.multinomial(RAW_RELATIONS, rng.dirichlet([2] * RAW_IMAGES)))
-    names, predicates = long_tail(rng, len(nouns), RAW_OBJECTS) - 1, long_tail(rng, len(verbs), RAW_RELATIONS) - 1
-    extent = rng.integers(5, 250, (RAW_OBJECTS, 2))
+    objects = ragged.offsets_of(rng.multinomial(things - images, rng.dirichlet([3] * images)) + 1)
+    relations = ragged.offsets_of(rng.multinomial(links, rng.dirichlet([2] * images)))
+    names, predicates = long_tail(rng, len(nouns), things) - 1, long_tail(rng, len(verbs), links) - 1
+    extent = rng.integers(5, 250, (things, 2))
     boxes = np.hstack([rng.integers(0, (500, 375) - extent), extent])
 
     def thing(number: int) -> dict[str, Any]:
@@ -150,4 +152,4 @@ def write_raw(folder: Path) -> None:
         "objects": lambda image: {"objects": [thing(number) for number in range(*objects[image : image + 2])]},
         "relationships": lambda image: {"relationships": list(related(image))},
     }.items():
-        write_list(folder / f"{name}.json", b"[", ({"image_id": i + 1} | fields(i) for i in range(RAW_IMAGES)), b"]")
+        write_list(folder / f"{name}.json", b"[", ({"image_id": i + 1} | fields(i) for i in range(images)), b"]")

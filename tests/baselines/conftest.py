@@ -3,6 +3,7 @@ import torch
 from click.testing import CliRunner
 
 from baselines.cli import main
+from tests.drawn_genome import write_genome
 
 GPU = pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU"))
 
@@ -10,6 +11,12 @@ GPU = pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(
 @pytest.fixture(scope="session", params=["cpu", GPU])
 def device(request):
     return request.param
+
+
+@pytest.fixture(scope="session")
+def genome(tmp_path_factory):
+    write_genome(folder := tmp_path_factory.mktemp("source"))
+    return folder
 
 
 @pytest.fixture(autouse=True)

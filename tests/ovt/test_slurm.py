@@ -18,6 +18,7 @@ import pytest
 
 import ovt
 from ovt.running.runner import dataset_lock
+from tests.examples import run_page, shrink_datasets
 
 SMALL = ["--engine", "analytic", "--size", "32x24", "--masks", "--pairs", 40]
 HELD = ["--slurm-option", "hold"]
@@ -47,9 +48,10 @@ StateSaveLocation={folder}
 SlurmdSpoolDir={folder}
 SlurmctldPidFile={folder}/slurmctld.pid
 SlurmdPidFile={folder}/slurmd.pid
-NodeName=node NodeHostname={host} NodeAddr=127.0.0.1 CPUs=4
+NodeName=node NodeHostname={host} NodeAddr=127.0.0.1 CPUs=4 RealMemory=16000
 PartitionName=main Nodes=node Default=YES MaxTime=600
 PartitionName=other Nodes=node
+PartitionName=cpu Nodes=node
 """
 
 
@@ -260,3 +262,11 @@ def test_the_tasks_of_an_srun_train_one_model_together(cluster, tmp_path):
         timeout=300,
     )
     assert checkpoints.read(tmp_path / "run" / checkpoints.WEIGHTS)[0].compute[0]["processes"] == 2
+
+
+def test_the_examples_of_the_docs(cluster, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("TASK_INDEX", "0")
+    shrink_datasets(monkeypatch)
+    run_page("docs/clusters.md", places=[("/shared/me", str(tmp_path))])
+    assert not list(ovt.find_problems(tmp_path / "ovt"))

@@ -1,0 +1,3 @@
+from vg_tools.cli import main
+
+main()
