@@ -14,7 +14,7 @@ from torch.optim import Optimizer
 from baselines.model import Learner, Tensors
 from sgbase.errors import UserError
 from sgbase.files import write_atomic
-from sgbase.jsonio import decode
+from sgbase.jsonio import decode_stored
 
 FORMAT = 1
 CHECKPOINT = "checkpoint.safetensors"  # weights and the optimiser's state, while a run is unfinished
@@ -36,10 +36,6 @@ class Record(msgspec.Struct, kw_only=True):
     step: int = 0  # that have been taken
     compute: list[dict[str, Any]] = []  # seconds of training, for each kind of hardware that took part
     validation: dict[str, float] = {}  # the latest metrics on held-out pairs
-
-
-class _Versioned(msgspec.Struct):
-    format: int
 
 
 def digest(network: nn.Module) -> bytes:
@@ -70,9 +66,7 @@ def read(path: Path) -> tuple[Record, Tensors]:
             text = (file.metadata() or {}).get(_RECORD, "").encode()
             if not text:
                 raise UserError(f"{path} was not written by `baselines train`")
-            if (found := decode(text, _Versioned, path).format) != FORMAT:
-                raise UserError(f"{path} has format {found}, and this release reads format {FORMAT}")
-            return decode(text, Record, path), file.get_tensors()
+            return decode_stored(text, Record, path, FORMAT), file.get_tensors()
     except SafetensorError as error:
         raise UserError(f"{path} is not a whole safetensors file ({error})") from error
 

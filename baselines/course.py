@@ -14,8 +14,8 @@ from torch.utils.data import DataLoader, Dataset
 
 from baselines.model import Batch
 from baselines.settings import BaseSettings
-from ovt.running.threads import threaded_map
 from sgbase.errors import UserError
+from sgbase.threads import threaded_map
 
 Batches = Generator[Batch]
 Read = Callable[[Sequence[int]], Batch]
@@ -98,10 +98,6 @@ class _Reading(Dataset[Batch | UserError]):
             return self._read(indices)
         except UserError as error:  # which the loader would raise with a traceback in its message
             return error
-
-
-def in_chunks(indices: range, size: int) -> list[range]:
-    return [indices[start : start + size] for start in range(0, len(indices), size)]
 
 
 def batch_indices(examples: range, batch: int, seed: int, step: int) -> list[int]:

@@ -13,8 +13,8 @@ from lightning_fabric.plugins.environments import LightningEnvironment
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from baselines.settings import DEVICES
-from ovt.running.threads import usable_cores
 from sgbase.errors import UserError
+from sgbase.threads import usable_cores
 
 _MAX_READERS = 16
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h

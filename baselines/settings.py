@@ -41,6 +41,11 @@ class Settings(BaseSettings, frozen=True, kw_only=True):
     validations: CountOrZero = 10  # in the whole run
 
 
+def check_heads(heads: int, width: int) -> None:
+    if width % heads:
+        raise UserError(f"{heads} heads cannot share a width of {width}")
+
+
 def changed[S: BaseSettings](settings: S, changes: Mapping[str, object]) -> S:
     """A checked copy with other values, which may be given as text."""
     values = msgspec.structs.asdict(settings)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from sgbase.files import data_root
 from sgbase.jsonio import read_json_bytes
+from sgbase.threads import in_chunks
 
 FOLDER_SIZE = 1000
 LABELS = "labels.jsonl"
@@ -27,7 +28,7 @@ def image_name(split: str, index: int, kind: str) -> str:
 
 def folder_ranges(count: int) -> list[range]:
     """The indices in each folder of a split of `count` records."""
-    return [range(start, min(start + FOLDER_SIZE, count)) for start in range(0, count, FOLDER_SIZE)]
+    return in_chunks(range(count), FOLDER_SIZE)
 
 
 def read_lines(folder: Path) -> list[bytes]:

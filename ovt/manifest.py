@@ -8,7 +8,7 @@ import msgspec
 from ovt.recipe import RECIPES
 from ovt.scene import Size
 from sgbase.errors import UserError
-from sgbase.jsonio import decode, read_json_bytes
+from sgbase.jsonio import decode, decode_stored, read_json_bytes
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -57,8 +57,7 @@ class Manifest[R](msgspec.Struct, frozen=True, kw_only=True):
         return None if own is None else Pictures(own.name, own.version, own.samples, own.denoise, self.size)
 
 
-class _Versioned(msgspec.Struct):
-    format: int
+class _Named(msgspec.Struct):
     dataset: str = "ovt"
 
 
@@ -67,10 +66,7 @@ def read_manifest(root: Path) -> Manifest[Any]:
     if not path.is_file():
         raise UserError(f"{root} is not an OVT dataset: it has no {MANIFEST}. `ovt render --out {root}` makes one")
     data = read_json_bytes(path, 1 << 20)
-    if (found := decode(data, _Versioned, path)).format != FORMAT:
-        raise UserError(
-            f"{path} has format {found.format}, and this release reads format {FORMAT}. Upgrade ovt-sgbench"
-        )
+    found = decode_stored(data, _Named, path, FORMAT)
     if found.dataset not in RECIPES:
         raise UserError(f"{path}: `dataset` is {found.dataset[:80]!r}, and this release knows {' and '.join(RECIPES)}")
     generic: Any = Manifest

@@ -9,10 +9,10 @@ from ovt.engines import Engine, check_size, open_engine
 from ovt.manifest import MANIFEST, MAX_PAIRS, EngineSettings, Manifest, read_manifest
 from ovt.recipe import SPLITS, AnyRecipe, MultiChangeRecipe, Recipe
 from ovt.running.runner import dataset_lock
-from ovt.running.threads import MAX_WORKERS
 from ovt.scene import Size
 from sgbase.errors import UserError
 from sgbase.jsonio import write_json
+from sgbase.threads import MAX_WORKERS
 
 # Sizes on disk, a little above what default scenes take.
 _BYTES_PER_OBJECT = 180

@@ -2,37 +2,25 @@
 
 import struct
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
-from sgbase.errors import UserError
+from sgbase.pictures import opened
 
 _UP = 2  # the filter that stores each row's difference from the one above
 
 
 def read_png(path: Path) -> np.ndarray:
-    with _opened(path) as image:
+    with opened(path, ["PNG"]) as image:
         return np.array(image)
 
 
 def png_size(path: Path) -> tuple[int, int]:
     """The width and height of a file whose checksums all hold."""
-    with _opened(path) as image:
+    with opened(path, ["PNG"]) as image:
         image.verify()
         return image.size
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[Image.Image]:
-    try:
-        with Image.open(path, formats=["PNG"]) as image:
-            yield image
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
-        raise UserError(f"{path}: {getattr(error, 'strerror', None) or f'not a whole PNG file ({error})'}") from error
 
 
 def encode_png(pixels: np.ndarray) -> bytes:

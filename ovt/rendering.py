@@ -17,10 +17,10 @@ from ovt.plan import Plan
 from ovt.png import encode_png
 from ovt.recipe import AnyRecipe, Recipe
 from ovt.running.runner import check_disk_space, fill_folders, shard_folders
-from ovt.running.threads import threaded_map, usable_cores
 from ovt.scene import Size
 from sgbase.console import note, progress_bar
 from sgbase.files import StrPath
+from sgbase.threads import threaded_map, usable_cores
 
 _LABEL_BATCH = 50
 _MAX_LABEL_WORKERS = 4  # more threads would only queue for the GIL

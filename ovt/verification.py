@@ -13,10 +13,10 @@ from ovt.ordering import derive_graph, places
 from ovt.png import png_size
 from ovt.rendering import with_paths
 from ovt.running.runner import Folder, shard_folders
-from ovt.running.threads import threaded_map, usable_cores
 from ovt.scene import Pair
 from sgbase.errors import UserError
 from sgbase.files import StrPath
+from sgbase.threads import threaded_map, usable_cores
 
 _MAX_WORKERS = 4  # more threads would only queue for the GIL
 

@@ -153,7 +153,12 @@ def scene_graphs(folder: Path, scale: int) -> Iterator[Job]:
     yield Job("prepare, HDF5", f"{8600 * scale:,} images", hdf5, _parsing(folder / "hdf5"))
     raw = f"vg_tools prepare {folder}/raw --objects 1000 --predicates 200 --out {OUT}"
     yield Job("prepare, raw", f"{1000 * scale:,} images", raw, _parsing(folder / "raw"))
-    yield Job("stats, scene graphs", f"{8600 * scale:,} images", f"vg_tools stats {data}", _parsing(data))
+    yield Job(
+        "stats, scene graphs",
+        f"{8600 * scale:,} images",
+        f"vg_tools stats {data}",
+        Floor("loading", lambda: vg_tools.load(data)),
+    )
 
     some, evaluate = graphs.take(range(few)), f"leaderboard evaluate --data {data}"
     inputs.write_for_pypi(folder / "truth.json", pypi := folder / "pypi.json", graphs)

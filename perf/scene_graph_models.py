@@ -14,7 +14,6 @@ import torch
 
 import baselines
 import vg_tools
-from baselines.course import in_chunks
 from baselines.hardware import keep_freed_memory
 from baselines.is_ggt.sampler import Sampler, edge_logits
 from baselines.scene_graphs.entities import Entities
@@ -22,6 +21,7 @@ from baselines.scene_graphs.scenes import Needs, Sight, collate
 from perf.commands import peak_megabytes
 from perf.plain_sampler import sample_plainly
 from perf.scene_graphs_inputs import detect, write_hdf5
+from sgbase.threads import in_chunks
 
 ENTITIES, FEATURES, CONTEXT = 31, 2048, (49, 256)
 

@@ -17,6 +17,7 @@ MAX_JSON_BYTES = 4 << 30
 MAX_EXPANSION = 100
 MAX_DEPTH = 100
 _ANY_EXPANSION_BYTES = 512 << 20
+_QUICK_GZIP_BYTES = 16 << 20  # from here, packing well would take longer than the scoring does
 _GZIP_MAGIC = b"\x1f\x8b"
 
 
@@ -57,6 +58,17 @@ def decode[T](data: bytes | msgspec.Raw, kind: type[T], where: object) -> T:
         raise UserError(f"{where}: the JSON is nested too deeply") from error
 
 
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+def decode_stored[T](data: bytes, kind: type[T], where: object, version: int) -> T:
+    """`decode`, of something that a release wrote. Its `format` is checked first, as a later one may not fit `kind`."""
+    if (found := decode(data, _Versioned, where).format) != version:
+        raise UserError(f"{where} has format {found}, and this release reads format {version}. Upgrade ovt-sgbench")
+    return decode(data, kind, where)
+
+
 def check_depth(name: str, value: object) -> None:
     """For free-form values that are kept. The decoder allows far deeper ones than Python can then walk."""
     level = [value]
@@ -76,4 +88,5 @@ def write_json(path: StrPath, value: Any, *, indent: int = 0) -> None:
     """Write JSON atomically, gzipped if the name ends in `.gz`."""
     data = msgspec.json.encode(value)
     data = (msgspec.json.format(data, indent=indent) if indent else data) + b"\n"
-    write_atomic(path, gzip.compress(data, 6, mtime=0) if Path(path).suffix == ".gz" else data)
+    level = 6 if len(data) < _QUICK_GZIP_BYTES else 1
+    write_atomic(path, gzip.compress(data, level, mtime=0) if Path(path).suffix == ".gz" else data)

@@ -2,7 +2,6 @@
 
 import gc
 import multiprocessing
-import os
 import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -10,6 +9,7 @@ from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from typing import Any
 
 from sgbase.errors import UserError
+from sgbase.threads import usable_cores
 
 MAX_WORKERS = 8
 # Starting a process costs about as much as a few jobs.
@@ -41,7 +41,7 @@ def forked_map[T, R](function: Callable[[T], R], jobs: Sequence[T], workers: int
 
 
 def usable_workers() -> int:
-    return min(len(os.sched_getaffinity(0)), MAX_WORKERS) if sys.platform == "linux" else 1
+    return min(usable_cores(), MAX_WORKERS)
 
 
 def _inherit(function: Callable[[Any], Any], jobs: Sequence[Any]) -> None:

@@ -1,6 +1,6 @@
 """Opening picture files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from PIL import Image
@@ -8,12 +8,14 @@ from PIL import Image
 from sgbase.errors import UserError
 from sgbase.files import StrPath
 
+_FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "TIFF", "GIF")
+
 
 @contextmanager
-def opened(path: StrPath) -> Iterator[Image.Image]:
+def opened(path: StrPath, formats: Sequence[str] = _FORMATS) -> Iterator[Image.Image]:
     """A failure to open or decode the picture, within the block too, is a `UserError` that names it."""
     try:
-        with Image.open(path, formats=["PNG", "JPEG", "WEBP", "BMP", "TIFF", "GIF"]) as file:
+        with Image.open(path, formats=list(formats)) as file:
             yield file
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         raise UserError(f"{path}: {getattr(error, 'strerror', None) or f'not a whole picture ({error})'}") from error

@@ -58,16 +58,16 @@ class Dataset:
     def zero_shot_triplets(self, split: str = "test") -> np.ndarray:
         """(n, 3) distinct (subject class, object class, predicate) that occur in `split` and never in train."""
         triplets = self.split(split).triplets()
-        return np.unique(triplets[~self.among(triplets, self.split("train").triplets())], axis=0)
+        unseen = triplets[~self.among(triplets, self.split("train").triplets())]
+        return unseen[np.unique(self._keys(unseen), return_index=True)[1]]
 
     def among(self, triplets: np.ndarray, others: np.ndarray) -> np.ndarray:
         """Whether each of (n, 3) class `triplets` is a row of `others`."""
+        return np.isin(self._keys(triplets), self._keys(others))
+
+    def _keys(self, triplets: np.ndarray) -> np.ndarray:
         classes, predicates = len(self.vocabulary.objects) + 1, len(self.vocabulary.predicates) + 1
-        keys, other_keys = (
-            (rows[:, 0].astype(np.int64) * classes + rows[:, 1]) * predicates + rows[:, 2]
-            for rows in (triplets, others)
-        )
-        return np.isin(keys, other_keys)
+        return (triplets[:, 0].astype(np.int64) * classes + triplets[:, 1]) * predicates + triplets[:, 2]
 
     def departures_from_vg150(self) -> list[str]:
         """Why this is not the canonical VG150; empty when its vocabulary and split sizes are that set's."""

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from sgbase.parallel import forked_map
-from vg_tools import ragged
+from sgbase.threads import in_chunks
 from vg_tools.graphs import SceneGraphs
 
 _FOLDERS = ("images", "VG_100K", "VG_100K_2", "sg_train_images", "sg_test_images")
@@ -40,7 +40,7 @@ def photo_sizes(folders: Sequence[Path], files: Sequence[str]) -> np.ndarray:
         except (OSError, Image.DecompressionBombError):
             return 0, 0
 
-    jobs = ragged.batches([1] * len(files), _PHOTOS_PER_JOB)
+    jobs = in_chunks(range(len(files)), _PHOTOS_PER_JOB)
     return np.concatenate(list(forked_map(lambda job: np.array([size(files[i]) for i in job], np.int32), jobs)))
 
 

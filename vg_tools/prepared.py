@@ -11,7 +11,7 @@ import numpy as np
 
 from sgbase.errors import UserError
 from sgbase.files import atomic_writer
-from sgbase.jsonio import decode, read_json_bytes, write_json
+from sgbase.jsonio import decode_stored, read_json_bytes, write_json
 from vg_tools.dataset import Dataset
 from vg_tools.graphs import ImageId, SceneGraphs
 from vg_tools.vocabulary import Vocabulary
@@ -36,11 +36,8 @@ class _Part(msgspec.Struct):
     files: list[str]
 
 
-class _Versioned(msgspec.Struct):
+class _Manifest(msgspec.Struct):
     format: int
-
-
-class _Manifest(_Versioned):
     name: str
     layout: str
     vocabulary: Vocabulary
@@ -101,11 +98,7 @@ def read_prepared(folder: Path) -> Dataset:
 
 
 def _read_manifest(folder: Path) -> _Manifest:
-    path = folder / MANIFEST
-    text = read_json_bytes(path)
-    if (version := decode(text, _Versioned, path).format) != FORMAT:
-        raise UserError(f"{path}: format {version}, but this version reads format {FORMAT}; prepare the data again")
-    return decode(text, _Manifest, path)
+    return decode_stored(read_json_bytes(folder / MANIFEST), _Manifest, folder / MANIFEST, FORMAT)
 
 
 def _parts(group: Mapping[str, SceneGraphs], vocabulary: Vocabulary) -> dict[str, _Part]:

@@ -8,7 +8,7 @@ from typing import Any
 from lightning_fabric import Fabric
 from PIL import ImageOps
 
-from baselines.course import Batches, Course, in_chunks, read_ahead
+from baselines.course import Batches, Course, read_ahead
 from baselines.detector.model import Detector, scaled_photos
 from baselines.detector.settings import DetectorSettings
 from baselines.model import INPUTS, Batch
@@ -17,6 +17,7 @@ from baselines.scene_graphs.photos import check_photos, photo_paths
 from leaderboard.scene_graphs import Evaluator
 from sgbase.errors import UserError
 from sgbase.files import StrPath
+from sgbase.threads import in_chunks
 from vg_tools import SceneGraphs
 from vg_tools.pixels import read_photo
 

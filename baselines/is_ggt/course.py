@@ -4,7 +4,6 @@ import torch
 from lightning_fabric import Fabric
 from msgspec.structs import replace
 
-from baselines.course import in_chunks
 from baselines.is_ggt.model import ISGGT
 from baselines.is_ggt.sampler import Sampler
 from baselines.is_ggt.settings import LEARNED_VECTORS, NO_VECTORS, ISGGTSettings
@@ -16,6 +15,7 @@ from baselines.scene_graphs.words import word_vectors
 from sgbase.console import note
 from sgbase.errors import UserError
 from sgbase.files import StrPath
+from sgbase.threads import in_chunks
 
 _LEARNED_WIDTH = 64
 _BATCH = 32

@@ -7,8 +7,7 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from baselines.scene_graphs.settings import Balance, Entities
-from baselines.settings import Count, Dropout, Layers, Settings, Share, Weight, Width
-from sgbase.errors import UserError
+from baselines.settings import Count, Dropout, Layers, Settings, Share, Weight, Width, check_heads
 
 NO_VECTORS, LEARNED_VECTORS = "none", "learned"
 
@@ -44,8 +43,7 @@ class ISGGTSettings(Settings, frozen=True, kw_only=True):
     label_dropout: Dropout = 0.0  # how often a label is hidden, which teaches an unknown class
 
     def __post_init__(self) -> None:
-        if self.width % self.heads:
-            raise UserError(f"{self.heads} heads cannot share a width of {self.width}")
+        check_heads(self.heads, self.width)
 
     def for_sampler(self) -> Settings:
         steps = math.ceil(self.sampler_length * self.steps)

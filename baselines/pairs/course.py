@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from lightning_fabric import Fabric
 
-from baselines.course import Batches, Course, in_chunks
+from baselines.course import Batches, Course
 from baselines.hardware import reading_processes
 from baselines.model import INPUTS
 from baselines.pairs.examples import Examples
@@ -18,6 +18,7 @@ from baselines.settings import BaseSettings
 from ovt.dataset import AnySplit, Split, open_split
 from ovt.presets import preset_name
 from sgbase.files import StrPath
+from sgbase.threads import in_chunks
 
 _EPOCHS_TO_CACHE = 2  # a shorter run would spend more on writing a cache than it saves
 

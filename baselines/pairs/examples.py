@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from baselines.course import Batches, Read, in_chunks, read_ahead
+from baselines.course import Batches, Read, read_ahead
 from baselines.model import INPUTS, Tensors
 from baselines.pairs.images import image_paths, read_pairs
 from baselines.pairs.model import PairLearner
@@ -21,6 +21,7 @@ from ovt.dataset import AnySplit
 from ovt.folders import FOLDER_SIZE, LABELS, folder_name, folder_ranges
 from sgbase.console import note, progress_bar
 from sgbase.files import atomic_writer, data_root
+from sgbase.threads import in_chunks
 
 _DISK_SHARE = 0.5  # the most that a cache takes of the free space
 _CHUNK = 50  # pairs prepared at once

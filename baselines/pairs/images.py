@@ -9,11 +9,11 @@ from PIL import Image, ImageOps
 
 from ovt.dataset import AnySplit
 from ovt.folders import MOMENTS, image_name
-from ovt.running.threads import threaded_map
 from ovt.scene import Size
 from sgbase.errors import UserError
 from sgbase.files import StrPath
 from sgbase.pictures import in_rgb, opened
+from sgbase.threads import threaded_map
 
 HALVED = "halved pixels 1"  # a cache key
 

@@ -6,18 +6,17 @@ import numpy as np
 import torch
 
 from baselines.catalog import MODELS, OVT
-from baselines.course import in_chunks
 from baselines.pairs.images import check_has_images, read_image, read_pairs
 from baselines.pairs.tasks import Answer
 from baselines.trained import Trained, check_not_input
 from ovt.dataset import MultiChangeSplit, Split
 from ovt.recipe import pair_id
-from ovt.running.threads import threaded_map
 from ovt.sentence import parse_sentence
 from ovt.sheet import write_pair
 from sgbase.console import progress_bar
 from sgbase.errors import UserError
 from sgbase.files import StrPath
+from sgbase.threads import in_chunks, threaded_map
 
 _CHUNK = 64  # pairs read at once
 

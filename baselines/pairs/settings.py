@@ -4,8 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from baselines.settings import CountOrZero, Dropout, Layers, Settings, Width
-from sgbase.errors import UserError
+from baselines.settings import CountOrZero, Dropout, Layers, Settings, Width, check_heads
 
 NAMER = "namer"
 _NAMER_PAIRS = 40_000
@@ -41,5 +40,4 @@ class TransformerSettings(PatchSettings, frozen=True, kw_only=True):
     products: bool = False  # squared ReLUs, and in VTGen products within a pair of queries, which help to compare
 
     def __post_init__(self) -> None:
-        if self.width % self.heads:
-            raise UserError(f"{self.heads} heads cannot share a width of {self.width}")
+        check_heads(self.heads, self.width)

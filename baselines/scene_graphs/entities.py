@@ -12,7 +12,7 @@ from safetensors import SafetensorError, safe_open
 
 from sgbase.errors import UserError
 from sgbase.files import StrPath, write_atomic
-from sgbase.jsonio import decode
+from sgbase.jsonio import decode_stored
 from vg_tools import SceneGraph, ragged
 from vg_tools.graphs import ImageId, image_id
 from vg_tools.vocabulary import name_key, numbering
@@ -31,10 +31,6 @@ class Entities(NamedTuple):
     labels: np.ndarray  # (n,) from 1
     scores: np.ndarray  # (n,) from 0 to 1
     features: np.ndarray  # (n, width)
-
-
-class _Versioned(msgspec.Struct):
-    format: int
 
 
 class _Header(msgspec.Struct, kw_only=True):
@@ -119,9 +115,7 @@ class EntityFiles:
         with safe_open(path, "np") as opened:
             if not (text := (opened.metadata() or {}).get(_HEADER, "").encode()):
                 raise UserError(f"{path} is neither an entity file nor a detector's weights")
-            if (found := decode(text, _Versioned, path).format) != FORMAT:
-                raise UserError(f"{path} has format {found}, and this release reads format {FORMAT}")
-            header = decode(text, _Header, path)
+            header = decode_stored(text, _Header, path, FORMAT)
             offsets, shape = opened.get_tensor("offsets"), opened.get_slice("features").get_shape()
             names = () if header.kind == "context" else Entities._fields[:3]
             columns = [opened.get_tensor(name) for name in names]

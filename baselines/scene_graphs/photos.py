@@ -4,9 +4,9 @@ from pathlib import Path
 
 import torch
 
-from ovt.running.threads import threaded_map
 from sgbase.errors import UserError
 from sgbase.pictures import opened
+from sgbase.threads import threaded_map
 from vg_tools import Dataset, SceneGraphs
 
 

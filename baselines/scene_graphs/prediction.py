@@ -6,7 +6,7 @@ from contextlib import closing
 import numpy as np
 import torch
 
-from baselines.course import in_chunks, read_ahead
+from baselines.course import read_ahead
 from baselines.model import INPUTS
 from baselines.scene_graphs.datasets import Part, check_names, open_dataset
 from baselines.scene_graphs.model import Relater
@@ -17,6 +17,7 @@ from baselines.trained import Trained
 from leaderboard.scene_graphs import Evaluator
 from sgbase.console import progress_bar
 from sgbase.files import StrPath
+from sgbase.threads import in_chunks
 from vg_tools import Dataset, ragged
 
 _BATCH = 32

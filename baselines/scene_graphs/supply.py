@@ -10,17 +10,16 @@ import torch
 from filelock import FileLock
 
 from baselines.checkpoints import CHECKPOINT, WEIGHTS, digest, holds_run
-from baselines.course import in_chunks
 from baselines.hardware import describe_arithmetic
 from baselines.scene_graphs import detr
 from baselines.scene_graphs.datasets import Part, check_names
 from baselines.scene_graphs.entities import EntityFiles, Kind, write_entities
 from baselines.scene_graphs.photos import check_photos, photo_paths
 from baselines.trained import Trained
-from ovt.running.threads import threaded_map
 from sgbase.console import note, progress_bar
 from sgbase.errors import UserError
 from sgbase.files import StrPath, data_root
+from sgbase.threads import in_chunks, threaded_map
 from vg_tools import Dataset, SceneGraphs
 from vg_tools.pixels import read_photo
 

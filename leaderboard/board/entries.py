@@ -11,7 +11,7 @@ from leaderboard.result import FORMAT, PAIR_TASKS, Result
 from leaderboard.scene_graphs.protocol import TASKS
 from sgbase.errors import UserError
 from sgbase.files import StrPath
-from sgbase.jsonio import decode, read_json_bytes
+from sgbase.jsonio import decode_stored, read_json_bytes
 
 PREDICTIONS, RESULT, TRUTH = "predictions.json.gz", "result.json", "truth-"
 UNDECLARED = "undeclared"
@@ -124,9 +124,7 @@ def read_entry(folder: Path) -> Entry:
     if not (NAME.fullmatch(folder.name) and NAME.fullmatch(folder.parent.name)):
         raise UserError(f"{folder}: a board's folders are named with up to 80 small letters, digits, - and _")
     path = folder / RESULT
-    result = decode(read_json_bytes(path, _MAX_RESULT_BYTES), Result, path)
-    if result.format != FORMAT:
-        raise UserError(f"{path} has format {result.format}, and this release reads format {FORMAT}")
+    result = decode_stored(read_json_bytes(path, _MAX_RESULT_BYTES), Result, path, FORMAT)
     sound = (
         result.task in _BREAKDOWNS
         and {*headline_columns(result), *["scene_accuracy"] * (result.task in PAIR_TASKS)} - {"METEOR"}

@@ -69,11 +69,13 @@ def submit(
         stored = draft / PREDICTIONS
         if isinstance(scored, ScoredGraphs):
             dataset = scored.request.dataset(scored.source.header)
-            if scored.source.form != "submission":
-                convert(path, path := draft / "converted.json", dataset, settings=settings)
-            _store(path, stored, result)
-            (draft / "converted.json").unlink(missing_ok=True)
-            scored = score_file(stored, dataset, first, Settings(detection_map=settings.detection_map))
+            if scored.source.form == "submission":
+                _store(path, stored, result)
+            else:
+                convert(path, converted := draft / "converted.json", dataset, settings=settings)
+                _store(converted, stored, result)
+                converted.unlink()
+                scored = score_file(stored, dataset, first, Settings(detection_map=settings.detection_map))
             if result.pictures:
                 _keep_dataset(dataset, folder.parent)
         elif isinstance(scored, ScoredScenes):

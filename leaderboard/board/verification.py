@@ -20,7 +20,7 @@ from leaderboard.result import CAPTIONS, OVT, Result
 from leaderboard.scene_graphs.settings import Settings
 from sgbase.errors import UserError
 from sgbase.files import StrPath, data_root
-from sgbase.jsonio import read_json, read_json_bytes
+from sgbase.jsonio import decode_stored, read_json_bytes
 
 _TOLERANCE = 1e-9  # points. Machines add in different orders
 
@@ -70,8 +70,7 @@ def _judge(entry: Entry, found: list[Result]) -> Verdict:
 def _judge_captions(entry: Entry) -> Verdict:
     """By the metrics that it records. One that this machine cannot compute leaves it unchecked."""
     recorded, stored, path = entry.result, entry.folder / PREDICTIONS, truth_file(entry.folder, entry.result)
-    if (truth := read_json(path, captions.Truth)).format != captions.TRUTH_FORMAT:
-        raise UserError(f"{path} has format {truth.format}, and this release reads format {captions.TRUTH_FORMAT}")
+    truth = decode_stored(read_json_bytes(path), captions.Truth, path, captions.TRUTH_FORMAT)
     if not truth.references or not all(truth.references.values()):
         raise UserError(f"{path} has no scenes, or one with no captions")
     texts, tokenizer = read_captions(read_json_bytes(stored), stored), str(recorded.protocol.get("tokenizer"))
@@ -90,8 +89,7 @@ def _judge_captions(entry: Entry) -> Verdict:
 
 def _rescore_scenes(entry: Entry) -> Result:
     stored, path = entry.folder / PREDICTIONS, truth_file(entry.folder, entry.result)
-    if (truth := read_json(path, Truth)).format != TRUTH_FORMAT:
-        raise UserError(f"{path} has format {truth.format}, and this release reads format {TRUTH_FORMAT}")
+    truth = decode_stored(read_json_bytes(path), Truth, path, TRUTH_FORMAT)
     if fault := next(filter(None, (own.fault() for own in truth.answers)), None if truth.answers else "no scenes"):
         raise UserError(f"{path}: {fault}")
     return ScoredScenes(read_submission(read_json_bytes(stored), stored), truth).with_intervals()

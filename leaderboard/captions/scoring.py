@@ -106,7 +106,7 @@ class ScoredCaptions(Scored):
             counts=counts,
             metrics=({} if self.counts is None else exact.percentages(self.counts)) | self._overlap_metrics(),
             breakdowns={} if self.counts is None else {"changes": self._by_size(self.counts)},
-            notes=[*_notes(counts, tokenizer), *(f"{name} is left out: {why}." for name, why in self.left_out.items())],
+            notes=_notes(counts, tokenizer, self.left_out),
         )
 
     def _overlap_metrics(self) -> dict[str, float]:
@@ -176,7 +176,7 @@ def _tokenized(texts: list[str], references: list[list[str]], tokenizer: str) ->
     return texts, references
 
 
-def _notes(counts: dict[str, int], tokenizer: str) -> list[str]:
+def _notes(counts: dict[str, int], tokenizer: str, left_out: dict[str, str]) -> list[str]:
     total = counts["scenes"]
     kinds = {"missing": "are missing", "empty": "are empty", "endless": f"run past {MAX_WORDS} words"}
     notes = [f"Tokenizer: {tokenizer}. {TOKENIZERS[tokenizer]}"]
@@ -190,4 +190,7 @@ def _notes(counts: dict[str, int], tokenizer: str) -> list[str]:
             f"{counts['parsed']:,} of {total:,} captions parsed, as one change in each sentence up to a full stop. "
             "The others count as wrong in the exact metrics."
         )
+    for why in dict.fromkeys(left_out.values()):
+        names = [name for name, own in left_out.items() if own == why]
+        notes.append(f"{', '.join(names)} {'are' if names[1:] else 'is'} left out: {why}.")
     return notes

@@ -17,9 +17,9 @@ from ovt.engines.filtering import soften
 from ovt.engines.shots import Shot
 from ovt.engines.window import BACKDROP_SCALE, backdrop_size, combine, find_window, suits_backdrop
 from ovt.manifest import EngineSettings
-from ovt.running.threads import usable_cores
 from ovt.scene import Scene, Size
 from sgbase.errors import UserError
+from sgbase.threads import usable_cores
 
 # Raised whenever the same scene would look different.
 LOOK = 1

@@ -272,8 +272,6 @@ def _new_material(name: str) -> tuple[Any, Any]:
 
 
 def _node_tree(owner: Any) -> Any:
-    if owner.node_tree is None:  # Blender 5 makes one by itself
-        owner.use_nodes = True
     owner.node_tree.nodes.clear()
     return owner.node_tree
 

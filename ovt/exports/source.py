@@ -10,10 +10,10 @@ from typing import NamedTuple
 from ovt.dataset import Split, open_splits
 from ovt.folders import FOLDER_SIZE
 from ovt.recipe import Recipe
-from ovt.running.threads import threaded_map
 from ovt.scene import Pair
 from sgbase.errors import UserError
 from sgbase.files import StrPath
+from sgbase.threads import threaded_map
 
 Advance = Callable[[int], None]  # takes the number of pairs newly done
 

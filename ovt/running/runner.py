@@ -14,9 +14,9 @@ from typing import NamedTuple
 from filelock import FileLock, Timeout
 
 from ovt.folders import LABELS, folder_name, folder_ranges, read_lines
-from ovt.running.threads import threaded_map
 from sgbase.errors import UserError
 from sgbase.files import write_atomic
+from sgbase.threads import in_chunks, threaded_map
 
 # Makes one record from its split and index: a line of JSON, and files by their path in the dataset.
 Maker = Callable[[str, int], tuple[bytes, Mapping[str, bytes]]]
@@ -69,7 +69,7 @@ def fill_folders(
         for folder in folders:
             opened = cleanup.enter_context(closing(_OpenFolder(root, folder)))
             missing = folder.indices[len(opened.lines) :]
-            yield from ((opened, missing[start : start + batch]) for start in range(0, len(missing), batch))
+            yield from ((opened, own) for own in in_chunks(missing, batch))
 
     def work(job: tuple[_OpenFolder, range]) -> tuple[_OpenFolder, list[bytes]]:
         opened, indices = job

@@ -74,7 +74,7 @@ def test_an_entry_scores_as_evaluate_does_and_verifies_with_no_data_or_extras(an
         ("*/result.json", lambda own: own.pop("intervals"), "lacks figures"),
         ("*/result.json", lambda own: own.update(format=2), "format 2"),
         ("*/predictions.json.gz", lambda own: own["scenes"].pop(), "counts.missing"),
-        ("truth-*", lambda own: own["answers"][0]["changes"][0].update(type="x"), "fingerprint is recorded as"),
+        ("truth-*", lambda own: own["answers"][0]["changes"][0].update(object="ground"), "fingerprint is recorded as"),
         ("truth-*", lambda own: own["answers"][0].update(order=[[0, 9]]), "not there"),
         ("truth-*", None, "No such file"),
         ("*/predictions.json.gz", None, "No such file"),

@@ -114,10 +114,15 @@ def flip_a_byte(path):
 IMAGE = "test/0000/000001_after.png"
 DAMAGE = {
     "No such file": lambda root: (root / "test/0000/000001_before_mask.png").unlink(),
-    "000001_after.png: not a whole PNG": lambda root: (root / IMAGE).write_bytes((root / IMAGE).read_bytes()[:-200]),
+    "000001_after.png: not a whole picture": lambda root: (root / IMAGE).write_bytes(
+        (root / IMAGE).read_bytes()[:-200]
+    ),
     "checksum": lambda root: flip_a_byte(root / IMAGE),
     "should be 320x240": lambda root: Image.new("RGB", (8, 8)).save(root / IMAGE),
-    "does not follow": lambda root: edit_record(root, lambda record: record["changes"][0].update(to="red")),
+    "does not follow": lambda root: edit_record(
+        root, lambda record: record["changes"][0].update(to=record["changes"][0]["object"])
+    ),
+    "is not a change": lambda root: edit_record(root, lambda record: record["changes"][0].update(to="red")),
     "`after` is not what": lambda root: edit_record(
         root, lambda record: record["after"]["objects"][0].update(visible=0)
     ),

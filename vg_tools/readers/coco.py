@@ -5,6 +5,7 @@ SGG-Benchmark keeps `<split>/_annotations.coco.json`, whose relations hold annot
 """
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -110,15 +111,17 @@ def read_sgg_benchmark(folder: Path, options: Options) -> Reading:
 
 def _by_position(coco: _CocoWithRelations, path: Path) -> list[tuple[_Id, int, int, int]]:
     places: dict[ImageId, dict[int | None, int]] = {}
+    spelled = cache(image_id)
     for annotation in coco.annotations:
-        own = places.setdefault(image_id(annotation.image_id), {})
+        own = places.setdefault(spelled(annotation.image_id), {})
         if annotation.id is None or annotation.id in own:
             raise UserError(f"{path}: image {annotation.image_id}: an annotation's id is missing or repeated")
         own[annotation.id] = len(own)
     rows = []
     for row in coco.rel_annotations:
-        own = places.get(image_id(row.image_id), {})
-        if strangers := {row.subject_id, row.object_id} - own.keys():
+        own = places.get(spelled(row.image_id), {})
+        if row.subject_id not in own or row.object_id not in own:
+            strangers = {row.subject_id, row.object_id} - own.keys()
             raise UserError(f"{path}: image {row.image_id}: a relation names annotation {min(strangers)}, not its own")
         rows.append((row.image_id, own[row.subject_id], own[row.object_id], row.predicate_id))
     return rows

@@ -13,6 +13,7 @@ from sgbase.console import progress_bar
 from sgbase.errors import UserError
 from sgbase.jsonio import decode, read_json
 from sgbase.parallel import forked_map
+from sgbase.threads import in_chunks
 from vg_tools import ragged
 from vg_tools.dataset import standard_splits
 from vg_tools.graphs import ImageId, SceneGraphs
@@ -77,7 +78,7 @@ def read(source: Path, options: Options) -> Reading:
         return _clean(listed, rows, images.sizes[position].tolist(), nouns, verbs, f"{source}: image {number}")
 
     cleaned = []
-    jobs = ragged.batches([1] * len(images.ids), _IMAGES_PER_JOB)
+    jobs = in_chunks(range(len(images.ids)), _IMAGES_PER_JOB)
     with progress_bar("Merging boxes", len(images.ids)) as advance:
         for part in forked_map(lambda job: [clean(position) for position in job], jobs):
             cleaned += part

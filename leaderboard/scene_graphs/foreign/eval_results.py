@@ -16,7 +16,8 @@ from leaderboard.scene_graphs.source import Request, Source
 from leaderboard.scene_graphs.truth import UNSCORED
 from sgbase.errors import UserError
 from sgbase.parallel import forked_map
-from vg_tools import Dataset, SceneGraph, SceneGraphs, Vocabulary, ragged, vg150
+from sgbase.threads import in_chunks
+from vg_tools import Dataset, SceneGraph, SceneGraphs, Vocabulary, vg150
 from vg_tools.dataset import by_relations
 from vg_tools.graphs import ImageId
 
@@ -100,7 +101,7 @@ def open_eval_results(request: Request) -> Source:
     """Open the file against the data, which must agree with the file's own truth; or, with no data, against that."""
     path = Path(request.path)
     results = _Results(path)
-    jobs = ragged.batches([1] * len(results), _IMAGES_PER_JOB)
+    jobs = in_chunks(range(len(results)), _IMAGES_PER_JOB)
     parts = forked_map(lambda job: [_true_graph(results, place, path) for place in job], jobs)
     own = SceneGraphs.of([graph for part in parts for graph in part])
     header = request.header(request.settings.task or _task(results, own, path))

@@ -8,8 +8,8 @@ from ovt.engines.analytic.stage import build_stage
 from ovt.engines.filtering import soften
 from ovt.manifest import EngineSettings
 from ovt.rays.lanes import WIDTH
-from ovt.running.threads import usable_cores
 from ovt.scene import Scene, Size
+from sgbase.threads import usable_cores
 
 # Raised whenever the same scene would look different.
 LOOK = 1

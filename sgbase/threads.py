@@ -14,6 +14,10 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def in_chunks(indices: range, size: int) -> list[range]:
+    return [indices[start : start + size] for start in range(0, len(indices), size)]
+
+
 def threaded_map[T, R](function: Callable[[T], R], jobs: Iterable[T], workers: int) -> Generator[R]:
     """Yield `function(job)` for each job, in order, working only a little ahead. `jobs` may be endless."""
     pool = ThreadPoolExecutor(workers)
