@@ -1,5 +1,6 @@
 """Class names and their numbering."""
 
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
@@ -44,8 +45,8 @@ def vg150_aliases() -> tuple[dict[str, str], dict[str, str]]:
 
 
 def name_key(name: str) -> str:
-    """The form in which two files' names are compared: case, spacing and underscores do not count."""
-    return " ".join(name.replace("_", " ").lower().split())
+    """The form in which two files' names are compared: case, spacing, underscores and how accents are encoded do not count."""
+    return " ".join(unicodedata.normalize("NFC", name).replace("_", " ").lower().split())
 
 
 def numbering(names: Iterable[str]) -> dict[str, int]:

@@ -9,6 +9,7 @@ import vg_tools
 from sgbase.errors import UserError
 from vg_tools.cli import main
 from vg_tools.dataset import VG150_SIZES
+from vg_tools.vocabulary import name_key
 
 
 def run(*arguments):
@@ -79,3 +80,7 @@ def test_wrong_sources_and_options_get_one_line(shared_data, tmp_path):
         assert (result.exit_code, result.stderr.count("\n")) == (1, 1)
         assert message in result.stderr
     assert not (tmp_path / "out").exists()
+
+
+def test_names_match_however_their_accents_are_encoded():
+    assert name_key("Caf\u00e9_table") == name_key("cafe\u0301 table") != name_key("cafe table")
