@@ -6,7 +6,11 @@ python -m perf.captions decoding DATA RUN... | scoring
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -39,8 +43,9 @@ def main() -> None:
 @click.argument("runs", nargs=-1, type=click.Path(exists=True))
 @click.option("--pairs", default=128, show_default=True)
 def decoding(data: str, runs: tuple[str, ...], pairs: int) -> None:
-    """Each run's encoder and decoder on test pairs' features, beside a plain loop over single pairs."""
+    """Each run's decoder on test pairs, beside a plain loop over single pairs; then both with their encoders."""
     import baselines
+    from baselines.captioners.model import greedy
     from baselines.pairs.images import read_pairs
     from perf.plain_captioner import plain_greedy
 
@@ -50,15 +55,20 @@ def decoding(data: str, runs: tuple[str, ...], pairs: int) -> None:
         inputs, shape = model.prepare(images), model.task.shapes[model.form]
         with predictor.inferring():
             model.answer(inputs[: model.batch])
-            start = time.perf_counter()
-            ours = [own for chunk in inputs.split(model.batch) for own in model.answer(chunk)]
-            middle = time.perf_counter()
-            plain = [model.tell(plain_greedy(model.decoder, model.encode(own)[0], shape)) for own in inputs.split(1)]
-            fast, slow = middle - start, time.perf_counter() - middle
-        same = sum(map(str.__eq__, ours, plain))
+            batches, encoding = _timed(model.encode, inputs.split(model.batch))
+            singles, plain_encoding = _timed(model.encode, inputs.split(1))
+            ours, fast = _timed(partial(greedy, model.decoder, shape=shape), [own[0] for own in batches])
+            plain, slow = _timed(partial(plain_greedy, model.decoder, shape=shape), [own[0] for own in singles])
         print(
-            f"{predictor.method}: {pairs / fast:.0f} pairs a second, {slow / fast:.1f} times; {same} of {pairs} equal"
+            f"{predictor.method}: {pairs / fast:,.0f} pairs a second, {slow / fast:.1f} times the loop, or "
+            f"{(slow + plain_encoding) / (fast + encoding):.1f} with the encoder; "
+            f"{sum(map(list.__eq__, chain(*ours), plain))} of {pairs} are equal"
         )
+
+
+def _timed(work: Callable[[Any], Any], items: Iterable[Any]) -> tuple[list[Any], float]:
+    start = time.perf_counter()
+    return list(map(work, items)), time.perf_counter() - start
 
 
 @main.command()

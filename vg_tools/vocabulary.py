@@ -45,7 +45,7 @@ def vg150_aliases() -> tuple[dict[str, str], dict[str, str]]:
 
 
 def name_key(name: str) -> str:
-    """The form in which two files' names are compared: case, spacing, underscores and how accents are encoded do not count."""
+    """The form in which names are compared: case, spacing, underscores and the encoding of accents do not count."""
     return " ".join(unicodedata.normalize("NFC", name).replace("_", " ").lower().split())
 
 
