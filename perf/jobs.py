@@ -10,6 +10,7 @@ import zipfile
 from collections import deque
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import batched
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,6 +26,8 @@ from ovt.generators import generate
 from perf import layouts
 from perf import scene_graphs_inputs as inputs
 from perf.scene_graphs_pickle import write_eval_results
+from sgbase.threads import in_chunks
+from vg_tools.pixels import read_photo
 
 OUT = "{out}"  # stands for a path that is new on each run
 RECIPE = ovt.Recipe(seed=2027, objects=(7, 9))
@@ -79,6 +82,12 @@ def rendering(folder: Path, scale: int) -> Iterator[Job]:
     ):
         drawing = Floor("drawing", lambda own=recipe, size=size: _drain(ovt.stream_pairs(own, count=pairs, size=size)))
         yield Job(f"render, {name}", f"{pairs:,} pairs", f"{render} {pairs} --engine analytic {options}", drawing)
+
+
+def blender(folder: Path, scale: int) -> Iterator[Job]:
+    pairs = 3 * scale
+    drawing = Floor("drawing", lambda: _drain(ovt.stream_pairs(RECIPE, count=pairs, engine="blender")))
+    yield Job("render, Blender", f"{pairs:,} pairs", f"ovt render --out {OUT} --pairs {pairs} {OPTIONS}", drawing)
 
 
 def pictures(folder: Path, scale: int) -> Iterator[Job]:
@@ -202,4 +211,46 @@ def models(folder: Path, scale: int) -> Iterator[Job]:
         yield Job(f"predict, {name}", f"{pairs:,} pairs", command, Floor("PNGs and the network", network))
 
 
-GROUPS = {own.__name__: own for own in (rendering, pictures, answers, captions, scene_graphs, models)}
+def graph_models(folder: Path, scale: int) -> Iterator[Job]:
+    """Runs of one step. SGDet starts from photos, so it times the detector too."""
+    import baselines
+    from baselines.scene_graphs.datasets import Part
+    from baselines.scene_graphs.scenes import SceneReader
+    from baselines.trained import Trained
+
+    inputs.write_hdf5(folder / "hdf5", 200 * scale, 300)
+    dataset, data = vg_tools.prepare(folder / "hdf5", folder / "data", vg_tools.Options(val_size=10))
+    test, once = Part("test", dataset.split("test")), {"steps": 1, "held_out": 0}
+
+    def relate(run: Trained) -> None:
+        read = SceneReader(test, ["predcls"], run.model.needs, None)
+        with run.inferring():
+            _drain(run.model.relate(read(own)["inputs"]) for own in in_chunks(range(len(test.graphs)), 32))
+
+    for name in ("frequency", "is-ggt"):
+        baselines.train(name, data, folder / name, settings=once)
+        network = Floor("the model alone", partial(relate, Trained(folder / name)))
+        command = f"baselines predict {folder / name} --data {data} --out {OUT}"
+        yield Job(f"predict, {name}", f"{len(test.graphs):,} images", command, network)
+
+    ovt.render(ovt.Plan(recipe=RECIPE, pairs=50 * scale, size=SIZE, engine="analytic"), folder / "pairs", quiet=True)
+    photos = vg_tools.load(coco := ovt.export_coco(folder / "pairs", quiet=True))
+    for name in ("detector", "frequency"):
+        baselines.train(name, coco, folder / f"coco-{name}", settings=once)
+
+    def detect() -> None:
+        run = Trained(folder / "coco-detector")
+        with run.inferring():
+            for graphs in batched(photos.split("test"), 8, strict=False):
+                run.model.entities(
+                    [read_photo(photos.photo(own), own) for own in graphs], [own.boxes for own in graphs]
+                )
+
+    command = f"baselines predict {folder}/coco-frequency --data {coco} --task sgdet --entities {folder}/coco-detector"
+    size = f"{len(photos.split('test')):,} photos"
+    yield Job("predict, detector and frequency", size, f"{command} --out {OUT}", Floor("the detector alone", detect))
+
+
+GROUPS = {
+    own.__name__: own for own in (rendering, blender, pictures, answers, captions, scene_graphs, models, graph_models)
+}

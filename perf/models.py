@@ -22,7 +22,7 @@ import baselines
 import ovt
 from baselines.course import Course
 from baselines.hardware import start_fabric
-from baselines.model import Stage, Tensors
+from baselines.model import INPUTS, Stage, Tensors
 from baselines.pairs.images import image_paths
 from baselines.pairs.model import PairLearner
 from baselines.training import Trainer
@@ -60,7 +60,8 @@ def plain_loop(model: PairLearner, split: ovt.Split, batch: int, steps: int) -> 
     optimizer = torch.optim.AdamW(model.parameters())
     own: Tensors
     for _, own in zip(range(steps), torch.utils.data.DataLoader(PlainPairs(model, split), batch, True), strict=False):
-        sum(model.loss(model(model.prepare(own["images"])), own).values()).backward()
+        own[INPUTS] = model.prepare(own["images"])
+        sum(model.loss(model(*model.given(own)), own).values()).backward()
         optimizer.step()
         yield optimizer.zero_grad()
 
@@ -74,11 +75,12 @@ def training(data: Path, steps: int, pairs: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.environ["SGBENCH_DATA"] = folder
         for name, entry in baselines.MODELS.items():
-            if name in ("vtgen", "state-reader"):
+            if "OVT" in entry.benchmarks:
                 settings = entry.settings("small", {"examples": pairs, "held_out": 0})
                 model = entry.build(settings)
                 for stage, learner, own in (*model.earlier_stages(), Stage(name, model, settings)):
-                    compare_loops(stage, learner, entry.open_course(data, own), ovt.Split(data, "train"), steps)
+                    if stage == name or name == "vtgen":  # the others have the same namer
+                        compare_loops(stage, learner, entry.open_course(data, own), ovt.Split(data, "train"), steps)
                     learner.requires_grad_(False)
 
 

@@ -52,6 +52,7 @@ def measure(job: Job) -> tuple[float, float, float]:
     """A whole command's seconds and its largest process's megabytes, and the seconds in a Python that has started."""
     with tempfile.TemporaryDirectory() as folder:
         (package, *first), (_, *second) = (job.command.replace(OUT, f"{folder}/{name}").split() for name in "ab")
+        os.environ["SGBENCH_DATA"] = f"{folder}/first"  # so that no run finds another's cache
         os.sync()
         watched = subprocess.run(
             [sys.executable, "-c", _WATCH, sys.executable, "-m", package, *first], capture_output=True
@@ -59,6 +60,7 @@ def measure(job: Job) -> tuple[float, float, float]:
         if watched.returncode:
             raise click.ClickException(f"{job.command}\n{watched.stderr.decode()}")
         whole, megabytes = map(float, watched.stdout.split())
+        os.environ["SGBENCH_DATA"] = f"{folder}/second"
         command = resolve_name(f"{package}.cli:main")
         return whole, megabytes, timed(lambda: command(second, standalone_mode=False))
 

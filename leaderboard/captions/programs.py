@@ -23,7 +23,7 @@ INSTALL = "pip install '.[captions]'"
 
 _CORENLP = ("spice/lib/stanford-corenlp-3.6.0.jar", "spice/lib/stanford-corenlp-3.6.0-models.jar")
 _JAVA = ("java", "-Dfile.encoding=UTF-8", "-Duser.language=en", "-Duser.country=US")
-_METEOR_SHARE = 1500  # captions, which take about as long as starting another process does
+_METEOR_SHARE = 3000  # captions, which take about as long as starting another process does
 _MAX_METEORS = 4  # each takes up to 2 GB
 
 References = Sequence[Sequence[str]]
