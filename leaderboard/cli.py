@@ -228,11 +228,12 @@ def show_board(board: Path, out: Path | None, published: bool) -> None:
     from leaderboard.board.formats import as_text
     from leaderboard.board.published import published_tables
 
+    built = out and leaderboard.build_site(board, out)  # first, as a pager that closes ends the command
     for table in (*leaderboard.board_tables(board), *(published_tables() if published else ())):
         header, rows = table.rows()
         print_table(f"{table.title}\n{table.about}", header, (list(map(as_text, row)) for row in rows), left=2)
-    if out:
-        click.echo(f"Built {leaderboard.build_site(board, out)}")
+    if built:
+        click.echo(f"Built {built}")
 
 
 @main.command()

@@ -1,4 +1,4 @@
-"""Speed of intervals, reports, boards and the viewer, at full size. Run each part on an idle machine:
+"""Speed of intervals, boards and the viewer, at full size. Run each part on an idle machine:
 
 python -m perf.board intervals | site | view DATA
 """
@@ -35,7 +35,7 @@ def main(context: click.Context) -> None:
 @main.command()
 @click.pass_obj
 def intervals(folder: Path) -> None:
-    """1,000 resamples, and whole commands, on `v1`'s test split and on a generated SGDet file of VG150's size."""
+    """1,000 resamples, on `v1`'s test split and on a generated SGDet file of VG150's size."""
     write_sgdet(folder / "sgdet.json", prepared(folder))
     labels = ["--preset", "v1", "--split", "test", "--labels-only", "--out", folder / "v1"]
     subprocess.run([sys.executable, "-m", "ovt", "render", *labels], check=True, capture_output=True)
@@ -45,8 +45,6 @@ def intervals(folder: Path) -> None:
         print(
             f"{path.stem}, resampling: {min(timeit.repeat(score_file(path, data).resample, number=1, repeat=3)):.2f} s"
         )
-        report("  compare", [*SGBENCH, "compare", path, path, "--data", data])
-        report("  report", [*SGBENCH, "evaluate", path, "--data", data, "--report", folder / "report.html"])
 
 
 @main.command()

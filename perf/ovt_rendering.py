@@ -14,17 +14,15 @@ from pathlib import Path
 from statistics import median
 
 import click
-import msgspec
 import numpy as np
 import psutil
 
 import ovt
-from leaderboard.ovt import write_submission
 from ovt.engines import Picture, open_engine
 from ovt.folders import image_name
 from ovt.generators import generate
 from ovt.recipe import RECIPES
-from perf.commands import report, seconds
+from perf.commands import seconds
 
 RENDER = (sys.executable, "-m", "ovt", "render")
 # Settings were chosen on other seeds.
@@ -149,21 +147,10 @@ def memory(keep: Path | None) -> None:
 
 @main.command()
 def labels() -> None:
-    """The labels of `v1`, and scoring its test split in each form of answer."""
+    """The labels of `v1`."""
     with scratch() as out:
         command_seconds(1, "--labels-only")
         print(f"150,000 labels: {seconds([*RENDER, '--preset', 'v1', '--labels-only', '--out', out]):.1f} s")
-        split = ovt.Split(out)
-        truth = list(split.answers())
-        # A third of the answers are right, a third lack their order, and a third belong to another scene.
-        graphs = [(own.graph, ovt.Graph(own.changes), truth[i - 1].graph)[i % 3] for i, own in enumerate(truth)]
-        texts = [f"The answer is:\n```json\n{msgspec.json.encode(graph).decode()}\n```" for graph in graphs]
-        for form, answers in {"graphs": graphs, "sentences": map(ovt.to_sentence, graphs), "JSON texts": texts}.items():
-            write_submission(
-                out / "preds.json", dict(zip((own.id for own in truth), answers, strict=True)), split, form
-            )
-            command = [sys.executable, "-m", "leaderboard", "evaluate", out / "preds.json", "--data", out]
-            report(f"scoring 30,000 {form}", command, 3)
 
 
 @main.command()

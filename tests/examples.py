@@ -20,7 +20,7 @@ ELSEWHERE = ("make", ".ci/run", "torchrun", "srun")  # the first two run these t
 
 _PAIRS = 30
 _TINY = {"steps": 2, "batch": 2, "width": 16, "layers": 1, "sampler_layers": 1, "validations": 0, "examples": 16}
-_TINY |= {"context": False, "short_side": 96, "proposals": 12, "regions": 8, "detections": 8}
+_TINY |= {"namer_steps": 1, "context": False, "short_side": 96, "proposals": 12, "regions": 8, "detections": 8}
 
 
 def shrink_datasets(monkeypatch):
