@@ -14,9 +14,9 @@ from torchvision.models.detection.image_list import ImageList
 from torchvision.ops import MultiScaleRoIAlign
 
 from baselines.detector.settings import TINY, DetectorSettings
+from baselines.hub import make_resnet
 from baselines.layers import Residual, convolution, imagenet_pixels
 from baselines.model import Learner, Tensors
-from baselines.resnets import make_resnet
 from baselines.scene_graphs.entities import Entities
 from leaderboard.scene_graphs.boxes import rescaled, resized
 

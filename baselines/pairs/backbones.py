@@ -8,9 +8,9 @@ from torch import Tensor, nn
 
 from baselines.checkpoints import digest
 from baselines.hardware import autocast, describe_arithmetic
+from baselines.hub import make_resnet
 from baselines.layers import imagenet_pixels, position_waves, wave_places
 from baselines.pairs.namer import CHANNELS, Namer
-from baselines.resnets import make_resnet
 from ovt.scene import Size
 from sgbase.errors import UserError
 

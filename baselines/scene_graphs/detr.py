@@ -6,8 +6,8 @@ from PIL import Image
 from torch.nn import functional
 
 from baselines.hardware import autocast
+from baselines.hub import pretrained
 from baselines.layers import imagenet_pixels
-from baselines.scene_graphs.hub import pretrained
 from leaderboard.scene_graphs.boxes import resized
 
 NAME = "facebook/detr-resnet-50"

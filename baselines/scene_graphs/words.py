@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from baselines.scene_graphs.hub import pretrained
+from baselines.hub import pretrained
 from sgbase.console import note
 from sgbase.errors import UserError
 from vg_tools.vocabulary import name_key
