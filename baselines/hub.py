@@ -13,7 +13,7 @@ _DAY = 24 * 3600
 def _downloading(name: str, advice: str = "") -> Iterator[None]:
     from huggingface_hub import constants
 
-    # Behind a mirror, HF_HUB_ETAG_TIMEOUT may be set to years. The client hands it to epoll, which takes 24 days.
+    # Behind a mirror, HF_HUB_ETAG_TIMEOUT may be set to years. The client overflows epoll past 24 days.
     constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _DAY)
     try:
         yield

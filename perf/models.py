@@ -74,12 +74,14 @@ def training(data: Path, steps: int, pairs: int) -> None:
     """Each stage of each `small` recipe as it trains, on one batch in memory, and in a plain loop."""
     with tempfile.TemporaryDirectory() as folder:
         os.environ["SGBENCH_DATA"] = folder
+        timed = set()  # models share a namer
         for name, entry in baselines.MODELS.items():
             if "OVT" in entry.benchmarks:
                 settings = entry.settings("small", {"examples": pairs, "held_out": 0})
                 model = entry.build(settings)
                 for stage, learner, own in (*model.earlier_stages(), Stage(name, model, settings)):
-                    if stage == name or name == "vtgen":  # the others have the same namer
+                    if stage not in timed:
+                        timed.add(stage)
                         compare_loops(stage, learner, entry.open_course(data, own), ovt.Split(data, "train"), steps)
                     learner.requires_grad_(False)
 

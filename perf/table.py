@@ -14,6 +14,7 @@ from collections.abc import Callable
 from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 from pkgutil import resolve_name
+from unittest.mock import patch
 
 import click
 
@@ -50,7 +51,7 @@ def timed(work: Callable[[], object]) -> float:
 
 def measure(job: Job) -> tuple[float, float, float]:
     """A whole command's seconds and its largest process's megabytes, and the seconds in a Python that has started."""
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ):
         (package, *first), (_, *second) = (job.command.replace(OUT, f"{folder}/{name}").split() for name in "ab")
         os.environ["SGBENCH_DATA"] = f"{folder}/first"  # so that no run finds another's cache
         os.sync()
